@@ -1,0 +1,52 @@
+# Installation, the CMake and pkg-config packages, the Python module and the .deb. All paths are relative,
+# so an installed tree can be moved.
+include(CMakePackageConfigHelpers)
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/ocl4dnn)
+install(TARGETS ocl4dnn EXPORT ocl4dnnTargets)
+install(TARGETS ocl4dnn_preload DESTINATION ${CMAKE_INSTALL_LIBDIR})
+if(TARGET ocl4dnn_cli)
+    install(TARGETS ocl4dnn_cli)
+endif()
+install(DIRECTORY plugin/include/ TYPE INCLUDE)
+install(FILES LICENSE README.md TYPE DOC)
+install(EXPORT ocl4dnnTargets NAMESPACE ocl4dnn:: DESTINATION ${package_folder})
+
+configure_package_config_file(cmake/ocl4dnnConfig.cmake.in ocl4dnnConfig.cmake INSTALL_DESTINATION ${package_folder})
+write_basic_package_version_file(ocl4dnnConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/ocl4dnnConfig.cmake ${PROJECT_BINARY_DIR}/ocl4dnnConfigVersion.cmake
+        DESTINATION ${package_folder})
+
+file(RELATIVE_PATH pkgconfig_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(cmake/ocl4dnn.pc.in ocl4dnn.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/ocl4dnn.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+# The module learns from build.json where the library is and which OpenCV it needs.
+function(write_python_build_facts file library_folder)
+    file(GENERATE OUTPUT ${file} CONTENT "{
+    \"library\": \"${library_folder}/$<TARGET_SONAME_FILE_NAME:ocl4dnn>\",
+    \"opencv_soname\": \"$<TARGET_SONAME_FILE_NAME:opencv_dnn>\",
+    \"opencv_version\": \"${OpenCV_VERSION}\"
+}
+")
+endfunction()
+
+set(OCL4DNN_PYTHON_DIR lib/python3/dist-packages CACHE STRING "Where the Python module goes, relative to the prefix")
+file(RELATIVE_PATH python_to_library ${CMAKE_INSTALL_PREFIX}/${OCL4DNN_PYTHON_DIR}/ocl4dnn ${CMAKE_INSTALL_FULL_LIBDIR})
+write_python_build_facts(${PROJECT_BINARY_DIR}/installed/build.json ${python_to_library})
+install(FILES plugin/python/ocl4dnn/__init__.py plugin/python/ocl4dnn/py.typed ${PROJECT_BINARY_DIR}/installed/build.json
+        DESTINATION ${OCL4DNN_PYTHON_DIR}/ocl4dnn)
+
+if(PROJECT_IS_TOP_LEVEL)
+    configure_file(plugin/python/ocl4dnn/__init__.py python/ocl4dnn/__init__.py COPYONLY)
+    write_python_build_facts(${PROJECT_BINARY_DIR}/python/ocl4dnn/build.json ../../lib)
+
+    set(CPACK_GENERATOR DEB)
+    set(CPACK_PACKAGE_CONTACT "The ocl4dnn maintainers")
+    set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+    set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+    set(CPACK_DEBIAN_PACKAGE_RECOMMENDS opencl-icd)
+    set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libopencv-dev, python3-opencv")
+    set(CPACK_STRIP_FILES ON)
+    include(CPack)
+endif()

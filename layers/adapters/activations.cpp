@@ -1,0 +1,100 @@
+#include "layers/adapters/adapters.hpp"
+
+#include <cmath>
+#include <map>
+
+namespace ocl4dnn::adapters {
+namespace {
+
+using namespace cv::dnn;
+
+/// The activations without parameters, by the name of their function in kernels/functions.cl.
+const char* plainFunction(const std::string& type) {
+    static const auto* functions = new std::map<std::string, const char*>{
+        {"AbsVal", "abs"},        {"Acos", "acos"},
+        {"Acosh", "acosh"},       {"Asin", "asin"},
+        {"Asinh", "asinh"},       {"Atan", "atan"},
+        {"Atanh", "atanh"},       {"BNLL", "softplus"},
+        {"Ceil", "ceil"},         {"Cos", "cos"},
+        {"Cosh", "cosh"},         {"Erf", "erf"},
+        {"Floor", "floor"},       {"Gelu", "gelu"},
+        {"Log", "log"},           {"GeluApproximation", "gelu_tanh"},
+        {"Mish", "mish"},         {"HardSwish", "hard_swish"},
+        {"Not", "not"},           {"Reciprocal", "reciprocal"},
+        {"Round", "round"},       {"Sigmoid", "sigmoid"},
+        {"Sign", "sign"},         {"Sin", "sin"},
+        {"Sinh", "sinh"},         {"Softplus", "softplus"},
+        {"Softsign", "softsign"}, {"Sqrt", "sqrt"},
+        {"Swish", "swish"},       {"Tan", "tan"},
+        {"TanH", "tanh"},
+    };
+    const auto found = functions->find(type);
+    return found == functions->end() ? nullptr : found->second;
+}
+
+Expr linear(Expr x, float scale, float shift) {
+    if (scale != 1)
+        x = call("mul", {x, scale});
+    return shift == 0 ? x : call("add", {x, shift});
+}
+
+Expr leaky(const Expr& x, const Expr& slope) {
+    return call("rectify", {x, slope, -INFINITY, INFINITY});
+}
+
+/// One slope for all, one per channel, or one for each element of an image.
+Tensor slopesOf(const LayerView& layer) {
+    const Tensor slopes = layer.blob(0);
+    const Tensor& in = layer.inputs[0];
+    if (in.rank() > 2 && slopes.count() == elementCount(in.shape, 1, in.rank()))
+        return slopes.reshaped({in.shape.begin() + 1, in.shape.end()});
+    const std::vector<double> values = slopes.hostValues();
+    if (std::equal(values.begin() + 1, values.end(), values.begin()))
+        return slopes.reshaped({slopes.count()}).sliced(0, 0, 1);
+    return alongAxis(slopes, in, std::min(1, in.rank() - 1));
+}
+
+Expr expressActivation(const LayerView& layer) {
+    const Type type = layer.inputs[0].type;
+    if (type == Type::I32 || type == Type::U8)
+        throw Unsupported(std::string("activations take floats, not ") + nameOf(type));
+    const Expr x = layer.value();
+    const std::string& name = layer.params.type;
+    if (const char* function = plainFunction(name))
+        return call(function, {x});
+    if (name == "PReLU" || name == "ChannelsPReLU")
+        return leaky(x, slopesOf(layer));
+    if (name == "ReLU") {
+        const float slope = layer.as<ReLULayer>().negativeSlope;
+        // A slope of zero would turn minus infinity into NaN.
+        return slope == 0 ? call("rectify", {x, 1.0F, 0.0F, INFINITY}) : leaky(x, slope);
+    }
+    if (name == "ReLU6")
+        return call("rectify", {x, 1.0F, layer.as<ReLU6Layer>().minValue, layer.as<ReLU6Layer>().maxValue});
+    if (name == "ELU")
+        return call("elu", {x, layer.as<ELULayer>().alpha});
+    if (name == "Celu")
+        return call("celu", {x, layer.as<CeluLayer>().alpha});
+    if (name == "Selu")
+        return call("selu", {x, layer.as<SeluLayer>().alpha, layer.as<SeluLayer>().gamma});
+    if (name == "HardSigmoid")
+        return call("hard_sigmoid", {x, layer.as<HardSigmoidLayer>().alpha, layer.as<HardSigmoidLayer>().beta});
+    if (name == "ThresholdedRelu")
+        return call("threshold", {x, layer.as<ThresholdedReluLayer>().alpha});
+    if (name == "Shrink")
+        return call("shrink", {x, layer.as<ShrinkLayer>().bias, layer.as<ShrinkLayer>().lambd});
+    if (name == "Exp") {
+        const auto& exp = layer.as<ExpLayer>();
+        const float logBase = exp.base == -1 ? 1 : std::log(exp.base);
+        return call("exp", {linear(x, exp.scale * logBase, exp.shift * logBase)});
+    }
+    const auto& power = layer.as<PowerLayer>();
+    const Expr base = linear(x, power.scale, power.shift);
+    return power.power == 1 ? base : call("pow", {base, power.power});
+}
+
+} // namespace
+
+const Adapter activation{expressActivation};
+
+} // namespace ocl4dnn::adapters

@@ -1,0 +1,187 @@
+#include "layers/adapters/adapters.hpp"
+#include "layers/adapters/quantization.hpp"
+#include "ocl4dnn/ops/elementwise.hpp"
+
+#include <cmath>
+#include <set>
+
+namespace ocl4dnn::adapters {
+namespace {
+
+Expr fold(const std::string& function, std::vector<Expr> operands) {
+    Expr result = std::move(operands.at(0));
+    for (size_t i = 1; i < operands.size(); ++i) {
+        std::vector<Expr> pair(2);
+        pair[0] = std::move(result);
+        pair[1] = std::move(operands[i]);
+        result = call(function, std::move(pair));
+    }
+    return result;
+}
+
+Expr expressBatchNorm(const LayerView& layer) {
+    const auto& norm = layer.as<cv::dnn::BatchNormLayer>();
+    const std::vector<double> mean = layer.blob(0).hostValues();
+    const auto perChannel = [&](bool present, int blob, double fallback) {
+        std::vector<double> values = present ? layer.blob(blob).hostValues() : std::vector(mean.size(), fallback);
+        requireEqual("a blob's size", static_cast<int>(values.size()), "the mean's", static_cast<int>(mean.size()));
+        return values;
+    };
+    const std::vector<double> variance = perChannel(true, 1, 0);
+    const std::vector<double> weight = perChannel(norm.hasWeights, norm.hasBias ? -2 : -1, 1);
+    const std::vector<double> bias = perChannel(norm.hasBias, -1, 0);
+    // Caffe stores sums, and their count as a third blob.
+    double share = 1;
+    if (!norm.hasWeights && !norm.hasBias && layer.blobCount() > 2 && layer.params.get<bool>("use_global_stats", true)) {
+        const double count = layer.blob(2).hostValues()[0];
+        share = count == 0 ? 0 : 1 / count;
+    }
+    cv::Mat_<float> factors(1, static_cast<int>(mean.size()));
+    cv::Mat_<float> offsets(factors.size());
+    for (int c = 0; c < factors.cols; ++c) {
+        const double factor = weight[c] / std::sqrt(variance[c] * share + norm.epsilon);
+        factors(c) = static_cast<float>(factor);
+        offsets(c) = static_cast<float>(bias[c] - factor * mean[c] * share);
+    }
+    const auto along = [&](const cv::Mat& values) { return alongAxis(Tensor::constant(values), layer.inputs[0], 1); };
+    return call("add", {call("mul", {layer.value(), along(factors)}), along(offsets)});
+}
+
+/// Shapes a Scale layer's operand to the run of axes, from `axis` on, that has as many elements.
+Tensor spanningAxes(const Tensor& operand, const Tensor& in, int axis) {
+    if (operand.count() == 1)
+        return operand.reshaped({1});
+    Shape shape(in.rank() - axis, 1);
+    for (int end = axis; end < in.rank() && elementCount(shape) < operand.count(); ++end)
+        shape[end - axis] = in.shape[end];
+    if (elementCount(shape) != operand.count())
+        reject(cv::format("%d weights match no axes of %s from axis %d on", operand.count(), toString(in.shape).c_str(),
+                          axis));
+    return operand.reshaped(shape);
+}
+
+/// Scale, Shift and Compare, and their int8 forms.
+Expr expressScale(const LayerView& layer) {
+    const auto& fields = layer.as<cv::dnn::ScaleLayer>();
+    const Tensor& in = layer.inputs[0];
+    const auto real = [&](const Expr& value, int input) {
+        if (!isQuantized(layer))
+            return value;
+        return dequantized(value, layer.params.get("input_scales").get<float>(input),
+                           layer.params.get("input_zeropoints").get<int>(input));
+    };
+    const auto operand = [&](int blob) -> Expr {
+        if (layer.blobCount() == 0 && layer.inputCount() > 1 && layer.inputs[1].shape == in.shape)
+            return real(layer.value(1), 1);
+        const Tensor values = layer.blobCount() > 0 ? layer.blob(blob) : layer.input(1);
+        const Expr spanned = spanningAxes(values, in, values.count() == 1 ? 0 : layer.axis(fields.axis));
+        return layer.blobCount() > 0 ? spanned : real(spanned, 1);
+    };
+    Expr result = real(layer.value(), 0);
+    if (layer.params.type == "Compare")
+        return call(fields.mode == "equal" || fields.mode == "greater" ? fields.mode : "less", {result, operand(-1)});
+    if (!fields.hasBias || layer.blobCount() == 2)
+        result = call("mul", {result, operand(0)});
+    if (fields.hasBias)
+        result = call("add", {result, operand(-1)});
+    return isQuantized(layer) ? quantizedOutput(layer, result) : result;
+}
+
+/// Combines those inputs of an Eltwise layer that are present, by their index.
+Expr combineEltwise(const LayerView& layer, const std::map<int, Expr>& values) {
+    const std::string operation = layer.word("operation", "sum");
+    const bool quantized = isQuantized(layer) && operation != "max";
+    std::vector<float> weights = layer.reals("coeff");
+    weights.resize(layer.inputs.size(), 1);
+    const float offset = layer.params.get<float>("offset", 0);
+    if (quantized) {
+        checkedScale(layer.params.get<float>("scales"));
+        checkedZeroPoint(layer.params.get<int>("zeropoints"));
+        if (!cv::checkRange(weights) || !std::isfinite(offset))
+            reject("a coefficient or the offset is not finite");
+    }
+    if (quantized && operation == "sum" && values.size() == 2 && layer.inputCount() == 2)
+        return call("add_int8", {values.at(0), values.at(1), weights[0], weights[1], offset});
+    std::vector<Expr> operands;
+    for (const auto& [index, value] : values) {
+        if (quantized && operation == "prod")
+            operands.push_back(dequantized(value, weights[index], layer.params.get("input_zeropoints").get<int>(index)));
+        else
+            operands.push_back(weights[index] == 1 ? value : call("mul", {value, weights[index]}));
+    }
+    Expr result = fold(operation == "sum" ? "add" : operation == "prod" ? "mul" : operation, std::move(operands));
+    return quantized ? call("to_int8", {call("add", {result, offset})}) : result;
+}
+
+/// Eltwise lines its inputs up from the first axis, not from the last.
+Tensor withRank(const Tensor& input, int rank) {
+    Shape shape = input.shape;
+    shape.resize(std::max(rank, input.rank()), 1);
+    return input.reshaped(shape);
+}
+
+Expr expressEltwise(const LayerView& layer) {
+    const Tensor& out = layer.output();
+    std::map<int, Expr> values;
+    for (int i = 0; i < layer.inputCount(); ++i) {
+        const Tensor& input = layer.inputs[i];
+        if (input.rank() < 2 || input.shape[1] != out.shape[1])
+            throw Unsupported("the inputs' channels differ");
+        values[i] = input.rank() == out.rank() ? layer.value(i) : withRank(layer.input(i), out.rank());
+    }
+    return combineEltwise(layer, values);
+}
+
+/// Inputs may have fewer channels than the output. Each range of channels combines the inputs that reach it.
+void planEltwise(Plan& plan, const LayerView& layer) {
+    const Tensor& out = layer.output();
+    if (out.rank() < 2)
+        throw Unsupported("the output has no channel axis");
+    std::set<int> ends;
+    for (int i = 0; i < layer.inputCount(); ++i)
+        ends.insert(std::min(withRank(layer.input(i), 2).shape[1], out.shape[1]));
+    int first = 0;
+    for (const int end : ends) {
+        std::map<int, Expr> values;
+        for (int i = 0; i < layer.inputCount(); ++i)
+            if (const Tensor input = withRank(layer.input(i), out.rank()); input.shape[1] >= end)
+                values[i] = input.sliced(1, first, end - first);
+        planAssign(plan, out.sliced(1, first, end - first), combineEltwise(layer, values));
+        first = end;
+    }
+}
+
+Expr expressNary(const LayerView& layer) {
+    std::string operation = layer.word("operation", "sum");
+    std::vector<Expr> values;
+    values.reserve(layer.inputs.size());
+    for (int i = 0; i < layer.inputCount(); ++i)
+        values.push_back(layer.value(i));
+    if (operation == "max" || operation == "min")
+        return fold(operation, std::move(values));
+    if (operation == "mean")
+        return call("div", {fold("add", std::move(values)), static_cast<float>(layer.inputCount())});
+    if (operation == "sum") {
+        // OpenCV's "sum" saturates where its "add" wraps.
+        const Expr sum = fold("add", std::move(values));
+        return layer.output().type == Type::U8 ? call("min", {sum, 255.0F}) : sum;
+    }
+    requireEqual("the number of inputs", layer.inputCount(), "that of operands", operation == "where" ? 3 : 2);
+    if (operation == "bitshift")
+        operation = layer.word("direction", "left") == "right" ? "shift_right" : "shift_left";
+    static const auto* known = new std::set<std::string>{
+        "add", "and", "div", "equal", "fmod",       "greater",     "greaterorequal", "less",  "lessorequal",
+        "mod", "mul", "or",  "pow",   "shift_left", "shift_right", "sub",            "where", "xor"};
+    if (known->count(operation) == 0)
+        throw Unsupported("no kernel has the operation " + operation);
+    return call(operation, std::move(values));
+}
+
+} // namespace
+
+const Adapter batchNorm{expressBatchNorm};
+const Adapter scale{expressScale};
+const Adapter eltwise{expressEltwise, planEltwise};
+const Adapter naryEltwise{expressNary};
+
+} // namespace ocl4dnn::adapters

@@ -1,0 +1,148 @@
+#include "layers/adapters/adapters.hpp"
+#include "layers/adapters/quantization.hpp"
+#include "ocl4dnn/ops/elementwise.hpp"
+#include "ocl4dnn/ops/reduction.hpp"
+
+#include <map>
+#include <numeric>
+
+namespace ocl4dnn::adapters {
+namespace {
+
+using Mode = Normalization::Mode;
+
+Reduction reductionNamed(const std::string& name) {
+    const std::map<std::string, Reduction> reductions{
+        {"max", Reduction::Max},      {"min", Reduction::Min},        {"mean", Reduction::Mean},
+        {"ave", Reduction::Mean},     {"sum", Reduction::Sum},        {"sum_square", Reduction::SumSquare},
+        {"l1", Reduction::L1},        {"l2", Reduction::L2},          {"log_sum_exp", Reduction::LogSumExp},
+        {"prod", Reduction::Product}, {"log_sum", Reduction::LogSum},
+    };
+    const auto found = reductions.find(name);
+    if (found == reductions.end())
+        throw Unsupported("no kernel has the reduction " + name);
+    return found->second;
+}
+
+void planReduceLayer(Plan& plan, const LayerView& layer) {
+    const Tensor& in = layer.input();
+    const Reduction reduction = reductionNamed(layer.word("reduce", ""));
+    if (trailingReducedAxes(layer.params)) {
+        const int lines = layer.output().count();
+        return planReduce(plan, reduction, in.reshaped({lines, in.count() / lines}), {1}, layer.output());
+    }
+    std::vector<int> axes = layer.integers("axes");
+    if (axes.empty() && layer.params.get<bool>("noop_with_empty_axes", false))
+        return planAssign(plan, layer.output(), in);
+    for (int& axis : axes)
+        axis = layer.axis(axis);
+    if (axes.empty()) {
+        axes.resize(in.shape.size());
+        std::iota(axes.begin(), axes.end(), 0);
+    }
+    planReduce(plan, reduction, in, axes, layer.output());
+}
+
+void planArgLayer(Plan& plan, const LayerView& layer) {
+    const ArgSearch search{layer.word("op", "") == "max", layer.params.get<int>("select_last_index", 0) == 1};
+    planArg(plan, search, layer.floatInput(), layer.axis(layer.params.get<int>("axis", 0)), layer.output());
+}
+
+/// Over `firstAxis` and all axes after it.
+Normalization normalizationFrom(const LayerView& layer, Mode mode, int firstAxis) {
+    if (layer.outputs.size() != 1)
+        throw Unsupported("the layer has several outputs");
+    Normalization problem;
+    problem.mode = mode;
+    problem.in = isQuantized(layer) ? int8Input(layer) : layer.floatInput();
+    problem.out = layer.output();
+    problem.firstAxis = firstAxis;
+    problem.endAxis = problem.in.rank();
+    problem.epsilon = layer.params.get<float>("epsilon", 1e-5F);
+    return problem;
+}
+
+void planSoftmax(Plan& plan, const LayerView& layer) {
+    const cv::dnn::LayerParams& params = layer.params;
+    const int axis = params.has("axis") ? params.get<int>("axis") : isQuantized(layer) ? 1 : defaultSoftmaxAxis();
+    const Mode mode = layer.as<cv::dnn::SoftmaxLayer>().logSoftMax ? Mode::LogSoftmax : Mode::Softmax;
+    Normalization problem = normalizationFrom(layer, mode, layer.axis(axis));
+    if (!isQuantized(layer) || !params.get<bool>("coerced_2d", false))
+        problem.endAxis = problem.firstAxis + 1;
+    if (isQuantized(layer)) {
+        problem.inScale = checkedScale(softmaxInputScale(params, layer.layer.blobs));
+        problem.outScale = checkedScale(params.get<float>("scales"));
+        problem.outZeroPoint = checkedZeroPoint(params.get<int>("zeropoints"));
+    }
+    planNormalization(plan, problem);
+}
+
+void planLrn(Plan& plan, const LayerView& layer) {
+    const auto& fields = layer.as<cv::dnn::LRNLayer>();
+    const bool spatial = layer.word("norm_region", "") == "within_channel";
+    const int radius = fields.size / 2;
+    const auto size = static_cast<float>(fields.size);
+    const float window = !fields.normBySize ? 1 : spatial ? size * size : size;
+    const LocalResponse response{{spatial ? 0 : radius, spatial ? radius : 0, spatial ? radius : 0},
+                                 fields.alpha / window,
+                                 fields.beta,
+                                 fields.bias};
+    for (size_t i = 0; i < layer.outputs.size(); ++i)
+        planLocalResponse(plan, response, layer.floatInput(static_cast<int>(i)), layer.outputs[i]);
+}
+
+void planMvn(Plan& plan, const LayerView& layer) {
+    const auto& fields = layer.as<cv::dnn::MVNLayer>();
+    Normalization problem =
+        normalizationFrom(layer, fields.normVariance ? Mode::Standardize : Mode::Centre, fields.acrossChannels ? 1 : 2);
+    problem.epsilon = fields.eps;
+    planNormalization(plan, problem);
+}
+
+void planNormalize(Plan& plan, const LayerView& layer) {
+    const auto& fields = layer.as<cv::dnn::NormalizeBBoxLayer>();
+    const int firstAxis = layer.params.get<int>("start_axis", 1);
+    const int lastAxis = layer.params.get<int>("end_axis", layer.params.get<bool>("across_spatial", true) ? -1 : firstAxis);
+    Normalization problem = normalizationFrom(layer, Mode::UnitNorm, layer.axis(firstAxis));
+    problem.endAxis = layer.axis(lastAxis) + 1;
+    problem.epsilon = fields.epsilon;
+    problem.power = fields.pnorm;
+    problem.scale = layer.operand(1);
+    planNormalization(plan, problem);
+}
+
+void planLayerNorm(Plan& plan, const LayerView& layer) {
+    Normalization problem = normalizationFrom(layer, Mode::Standardize, layer.axis(layer.params.get<int>("axis", -1)));
+    problem.scale = layer.operand(1);
+    problem.shift = layer.operand(2);
+    planNormalization(plan, problem);
+}
+
+void planGroups(Plan& plan, const LayerView& layer, int groups) {
+    Normalization problem = normalizationFrom(layer, Mode::Standardize, 2);
+    const Shape shape = problem.in.shape;
+    if (groups < 1 || shape.at(1) % groups != 0)
+        reject(cv::format("%d groups do not divide %d channels", groups, shape[1]));
+    problem.in = problem.in.reshaped({shape[0], groups, problem.in.count() / shape[0] / groups});
+    problem.endAxis = 3;
+    problem.scale = layer.operand(1);
+    problem.shift = layer.operand(2);
+    problem.weightPeriod = groups;
+    planNormalization(plan, problem);
+}
+
+} // namespace
+
+const Adapter reduce{nullptr, planReduceLayer};
+const Adapter arg{nullptr, planArgLayer, Adapter::FirstOutputIndexes};
+const Adapter softmax{nullptr, planSoftmax};
+const Adapter lrn{nullptr, planLrn};
+const Adapter mvn{nullptr, planMvn};
+const Adapter normalize{nullptr, planNormalize};
+const Adapter layerNorm{nullptr, planLayerNorm};
+const Adapter instanceNorm{
+    nullptr, [](Plan& plan, const LayerView& layer) { planGroups(plan, layer, layer.input().shape[layer.axis(1)]); }};
+const Adapter groupNorm{
+    nullptr, [](Plan& plan, const LayerView& layer) { planGroups(plan, layer, layer.params.get<int>("num_groups")); }};
+
+} // namespace ocl4dnn::adapters

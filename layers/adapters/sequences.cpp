@@ -1,0 +1,131 @@
+#include "layers/adapters/adapters.hpp"
+#include "ocl4dnn/ops/sequence.hpp"
+
+namespace ocl4dnn::adapters {
+namespace {
+
+void planAttentionLayer(Plan& plan, const LayerView& layer) {
+    const std::vector<int> sizes = layer.integers("qkv_hidden_sizes");
+    Attention problem{layer.floatInput(), layer.operand(1), layer.operand(2), layer.output()};
+    if (!problem.bias || layer.inputCount() + layer.blobCount() != 3 || sizes.at(0) != sizes.at(1))
+        throw Unsupported("attention takes an input, weights and a bias, with queries and keys of one size");
+    problem.heads = layer.params.get<int>("num_heads");
+    problem.querySize = sizes[0];
+    const int headSize = sizes[0] / std::max(problem.heads, 1);
+    // OpenCV divides by this parameter.
+    problem.scale = 1 / layer.params.get<float>("scale", std::sqrt(static_cast<float>(headSize)));
+    planAttention(plan, problem);
+}
+
+/// The blobs of a recurrent layer hold the state weights, the input weights and the bias of all directions.
+class Directions {
+public:
+    Directions(const LayerView& layer, bool hasTime, bool batchFirst)
+        : layer_(layer), count_(layer.params.get<bool>("bidirectional", false) ? 2 : 1) {
+        const Tensor& in = layer.floatInput();
+        const int features = layer.blob(1).size(-1);
+        const int outer = hasTime ? in.shape[0] : 1;
+        in_ = in.reshaped({outer, in.count() / outer / features, features});
+        if (batchFirst && hasTime)
+            in_ = in_.permuted({1, 0, 2});
+        units_ = layer.blob(0).size(-1);
+    }
+
+    int count() const { return count_; }
+    int units() const { return units_; }
+    int samples() const { return in_.shape[1]; }
+
+    /// One direction's share of a tensor, as rows of `length`.
+    Tensor part(const Tensor& all, int direction, int length) const {
+        return all.reshaped({count_, all.count() / count_ / length, length}).at(0, direction);
+    }
+
+    Tensor sequence(const Tensor& all, int direction) const {
+        return all.reshaped({in_.shape[0], samples(), count_, units_}).at(2, direction);
+    }
+
+    /// From an input if there is one, else from a blob, else zero.
+    Tensor initial(int input, int blob, int direction) const {
+        if (input < layer_.inputCount())
+            return part(layer_.floatInput(input), direction, units_);
+        if (blob < layer_.blobCount() && !layer_.layer.blobs[blob].empty())
+            return part(layer_.blob(blob), direction, units_);
+        return Tensor::constant(cv::Mat::zeros(1, 1, CV_32F));
+    }
+
+    Recurrence recurrence(int direction) const {
+        Recurrence problem;
+        problem.in = in_;
+        problem.stateWeights = part(layer_.blob(0), direction, units_);
+        problem.inputWeights = part(layer_.blob(1), direction, in_.shape[2]);
+        problem.initialState = initial(1, 3, direction);
+        problem.out = sequence(layer_.output(), direction);
+        problem.backwards = direction == 1;
+        return problem;
+    }
+
+private:
+    const LayerView& layer_;
+    int count_;
+    int units_ = 0;
+    Tensor in_;
+};
+
+/// OpenCV holds each peephole as a square matrix, of which importers fill only the diagonal.
+Tensor peepholesOf(const LayerView& layer, int units) {
+    cv::Mat diagonals(3, units, CV_32F);
+    for (int gate = 0; gate < 3; ++gate) {
+        const cv::Mat& matrix = layer.layer.blobs.at(5 + gate);
+        if (matrix.size() != cv::Size(units, units) || cv::countNonZero(matrix) != cv::countNonZero(matrix.diag()))
+            throw Unsupported("the peephole matrices are not diagonal");
+        cv::transpose(matrix.diag(), diagonals.row(gate));
+    }
+    return Tensor::constant(diagonals);
+}
+
+void planLstmLayer(Plan& plan, const LayerView& layer) {
+    const cv::dnn::LayerParams& params = layer.params;
+    const bool batchFirst = params.get<int>("layout", 0) == 1;
+    const Directions directions(layer, params.get<bool>("use_timestamp_dim", true), batchFirst);
+    LstmCell cell;
+    cell.forgetBias = params.get<float>("forget_bias", 0);
+    if (params.get<bool>("use_cell_clip", false))
+        cell.clip = params.get<float>("cell_clip", 0);
+    if (params.get<bool>("use_peephole", false))
+        cell.peepholes = peepholesOf(layer, directions.units());
+    if (params.has("activations") && params.get("activations").size() == 3)
+        for (int i = 0; i < 3; ++i)
+            cell.activations[i] = params.get("activations").getStringValue(i) == "Tanh" ? "tanh" : "sigmoid";
+    for (int direction = 0; direction < directions.count(); ++direction) {
+        Recurrence problem = directions.recurrence(direction);
+        problem.inputBias = directions.part(layer.blob(2), direction, 4 * directions.units());
+        problem.backwards |= params.get<bool>("reverse", false);
+        cell.initialCell = directions.initial(2, 4, direction);
+        if (layer.outputs.size() > 1 && params.get<bool>("is_onnx", false))
+            cell.finalCell = directions.part(layer.outputs[1], direction, directions.units());
+        else if (layer.outputs.size() > 1)
+            cell.cells = directions.sequence(layer.outputs[1], direction);
+        planLstm(plan, problem, cell);
+    }
+}
+
+void planGruLayer(Plan& plan, const LayerView& layer) {
+    if (layer.inputCount() != 1 || layer.outputs.size() != 1)
+        throw Unsupported("a GRU's state as an input or output is not covered");
+    const Directions directions(layer, true, false);
+    for (int direction = 0; direction < directions.count(); ++direction) {
+        Recurrence problem = directions.recurrence(direction);
+        const Tensor biases = directions.part(layer.blob(2), direction, 3 * directions.units());
+        problem.inputBias = biases.at(0, 0);
+        problem.stateBias = biases.at(0, 1);
+        planGru(plan, problem);
+    }
+}
+
+} // namespace
+
+const Adapter attention{nullptr, planAttentionLayer};
+const Adapter lstm{nullptr, planLstmLayer};
+const Adapter gru{nullptr, planGruLayer};
+
+} // namespace ocl4dnn::adapters

@@ -1,0 +1,53 @@
+// What happens to a sum, in registers, before its only store.
+//   float: ACTIVATE(scale * sum + bias + addend_scale * addend)
+//   int8:  q = clamp(zero_point + round((sum + bias) * scale)), then a sum with the addend, then a table
+// `terms` holds four words per channel: scale, bias, the activation's first argument, and padding.
+// The addend and the table are optional at run time, so that layers share programs.
+#pragma once
+#include "functions.cl"
+
+#if INT8_SUMS
+typedef int sum_t;
+typedef int4 sum4_t;
+#define to_sum4 convert_int4
+#else
+typedef float sum_t;
+typedef float4 sum4_t;
+#define to_sum4 convert_float4
+#endif
+
+#define EPILOGUE_ARGUMENTS IN(i32, terms), IN(ADDEND_TYPE, addend), IN(i8, table), struct EpilogueParams epilogue_params
+
+struct Epilogue {
+    global const int* terms;
+    global const STORED(ADDEND_TYPE) * addend;
+    global const char* table;
+    int addend_at;
+    struct EpilogueParams p;
+};
+
+// Terms and table are whole buffers, so their offsets are zero.
+#define EPILOGUE {terms, addend, table, addend_at, epilogue_params}
+
+INLINE int4 channel_terms(const struct Epilogue* e, int channel) {
+    return LOAD4(i32, e->terms, 4 * channel);
+}
+
+INLINE float addend_of(const struct Epilogue* e, int image, int row, int pixel) {
+    if (!e->addend)
+        return 0.0f;
+    return LOAD(ADDEND_TYPE, e->addend, e->addend_at + image * e->p.addend_image_stride +
+                                            row * e->p.addend_row_stride + pixel * e->p.addend_pixel_stride);
+}
+
+INLINE float finish(const struct Epilogue* e, sum_t sum, int4 terms, float addend) {
+#if INT8_SUMS
+    float q = op_to_int8(rint((float)(sum + terms.y) * as_float(terms.x)) + e->p.zero_point);
+    if (e->addend)
+        q = op_add_int8(q, addend, e->p.own_scale, e->p.addend_scale, e->p.sum_offset);
+    return e->table ? op_lookup(q, e->table) : q;
+#else
+    const float y = fma(addend, e->p.addend_scale, fma(sum, as_float(terms.x), as_float(terms.y)));
+    return ACTIVATE(y, as_float(terms.z), e->p.second_argument, e->p.third_argument);
+#endif
+}

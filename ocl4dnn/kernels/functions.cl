@@ -1,0 +1,132 @@
+// The functions that an Expr can call, each as op_NAME. NaN passes through all of them, as ONNX specifies.
+#pragma once
+#include "storage.cl"
+
+#if INTEGER_MATH
+typedef int value;
+typedef int4 value4;
+#define to_value4 convert_int4
+#else
+typedef float value;
+typedef float4 value4;
+#define to_value4 convert_float4
+#endif
+
+#define UNARY(name, body) INLINE value op_##name(value x) { return body; }
+#define BINARY(name, body) INLINE value op_##name(value x, value a) { return body; }
+#define TERNARY(name, body) INLINE value op_##name(value x, value a, value b) { return body; }
+
+// The remainder with the divisor's sign.
+INLINE int floored_remainder(int x, int a) {
+    const int r = a == 0 || a == -1 ? 0 : x % a;
+    return r != 0 && (r < 0) != (a < 0) ? r + a : r;
+}
+
+BINARY(max, x > a || x != x ? x : a)
+BINARY(min, x < a || x != x ? x : a)
+BINARY(equal, x == a)
+BINARY(greater, x > a)
+BINARY(greaterorequal, x >= a)
+BINARY(less, x < a)
+BINARY(lessorequal, x <= a)
+BINARY(and, (int)x & (int)a)
+BINARY(or, (int)x | (int)a)
+BINARY(xor, (int)x ^ (int)a)
+BINARY(shift_left, within((int)a, 32) ? (int)((uint)(int)x << (int)a) : 0)
+BINARY(shift_right, within((int)a, 32) ? (int)x >> (int)a : 0)
+BINARY(mod, floored_remainder((int)x, (int)a))
+TERNARY(where, x != 0 ? a : b)
+TERNARY(clip, x < a ? a : x > b ? b : x)
+
+#if INTEGER_MATH
+
+INLINE int integer_power(int base, int exponent) {
+    if (exponent < 0)
+        return base == 1 ? 1 : base == -1 ? 1 - 2 * (exponent & 1) : 0;
+    uint result = 1;
+    for (uint square = base; exponent != 0; exponent >>= 1, square *= square)
+        result *= exponent & 1 ? square : 1;
+    return result;
+}
+
+// Unsigned arithmetic, because overflow must wrap.
+BINARY(add, (uint)x + (uint)a)
+BINARY(sub, (uint)x - (uint)a)
+BINARY(mul, (uint)x * (uint)a)
+BINARY(div, a == 0 ? 0 : a == -1 ? (int)(0u - (uint)x) : x / a)
+BINARY(fmod, a == 0 || a == -1 ? 0 : x % a)
+BINARY(pow, integer_power(x, a))
+
+#else
+
+BINARY(add, x + a)
+BINARY(sub, x - a)
+BINARY(mul, x * a)
+BINARY(div, x / a)
+BINARY(fmod, fmod(x, a))
+BINARY(pow, a == 2.0f ? x * x : pow(x, a))
+
+// Identity, ReLU, leaky ReLU, PReLU and clip in one function, so that they share one program.
+INLINE float op_rectify(float x, float slope, float low, float high) {
+    return op_clip(x < 0.0f ? x * slope : x, low, high);
+}
+
+// Past 20 the ratio is 1 in FP32, and the exponential would overflow soon after.
+INLINE float op_mish(float x) {
+    const float e = exp(x > 20.0f ? 20.0f : x);
+    const float n = e * (e + 2.0f);
+    return x * (n / (n + 2.0f));
+}
+
+UNARY(abs, fabs(x))
+UNARY(acos, acos(x))
+UNARY(acosh, acosh(x))
+UNARY(asin, asin(x))
+UNARY(asinh, asinh(x))
+UNARY(atan, atan(x))
+UNARY(atanh, atanh(x))
+UNARY(ceil, ceil(x))
+UNARY(cos, cos(x))
+UNARY(cosh, cosh(x))
+UNARY(erf, erf(x))
+UNARY(exp, exp(x))
+UNARY(floor, floor(x))
+UNARY(gelu, 0.5f * x * (1.0f + erf(x * M_SQRT1_2_F)))
+UNARY(gelu_tanh, 0.5f * x * (1.0f + tanh(0.79788456f * x * (1.0f + 0.044715f * x * x))))
+UNARY(hard_swish, x * op_clip(x * (1.0f / 6.0f) + 0.5f, 0.0f, 1.0f))
+UNARY(log, log(x))
+UNARY(not, floor(1.0f - x))
+UNARY(reciprocal, 1.0f / x)
+UNARY(round, rint(x))
+UNARY(sigmoid, 1.0f / (1.0f + exp(-x)))
+UNARY(sign, x > 0.0f ? 1.0f : x < 0.0f ? -1.0f : x)
+UNARY(sin, sin(x))
+UNARY(sinh, sinh(x))
+UNARY(softplus, (x > 0.0f ? x : 0.0f) + log1p(exp(-fabs(x))))
+UNARY(softsign, x / (1.0f + fabs(x)))
+UNARY(sqrt, sqrt(x))
+UNARY(swish, x * op_sigmoid(x))
+UNARY(tan, tan(x))
+UNARY(tanh, tanh(x))
+BINARY(celu, x > 0.0f ? x : a * expm1(x / a))
+BINARY(elu, x > 0.0f ? x : a * expm1(x))
+BINARY(threshold, x > a ? x : 0.0f)
+TERNARY(hard_sigmoid, op_clip(a * x + b, 0.0f, 1.0f))
+TERNARY(selu, b * op_elu(x, a))
+TERNARY(shrink, x > b ? x - a : x < -b ? x + a : 0.0f)
+
+// Int8 values travel as floats, which hold them exactly. Ties round to even.
+UNARY(to_int8, fmin(fmax(rint(x), -128.0f), 127.0f))
+TERNARY(quantize, op_to_int8(rint(x / a) + b))
+TERNARY(dequantize, (x - b) * a)
+
+// Explicit fma, so that a fused and a separate sum round alike.
+INLINE float op_add_int8(float x, float y, float x_scale, float y_scale, float offset) {
+    return op_to_int8(fma(x, x_scale, fma(y, y_scale, offset)));
+}
+
+INLINE float op_lookup(float x, global const char* table) {
+    return table[(int)x + 128];
+}
+
+#endif

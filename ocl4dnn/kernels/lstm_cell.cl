@@ -1,0 +1,30 @@
+// One time step of an LSTM, after the products. Gates are ordered input, forget, output, candidate.
+// The states stay FP32 whatever the output's type.
+#include "functions.cl"
+
+KERNEL lstm_cell(IN(f32, gates), IN(f32, peepholes), OUT(f32, hidden), OUT(f32, cell), OUT(TYPE, out),
+                 OUT(TYPE, cell_out), struct CellParams p) {
+    const int position = get_global_id(0);
+    if (position >= p.count)
+        return;
+    int sample = position;
+    const int unit = peel(&sample, p.hidden);
+    const int size = p.hidden.value;
+    global const float* gate = gates + (gates_at + sample * 4 * size + unit);
+    float peephole[3] = {0.0f};
+    if (peepholes)
+        UNROLL for (int i = 0; i < 3; ++i)
+            peephole[i] = peepholes[peepholes_at + i * size + unit];
+
+    const float previous = cell[cell_at + position];
+    const float kept = GATE(gate[size] + p.forget_bias + peephole[1] * previous) * previous;
+    const float added = GATE(gate[0] + peephole[0] * previous) * CANDIDATE(gate[3 * size]);
+    const float state = op_clip(kept + added, -p.clip, p.clip);
+    const float result = GATE(gate[2 * size] + peephole[2] * state) * OUTPUT(state);
+
+    cell[cell_at + position] = state;
+    hidden[hidden_at + position] = result;
+    STORE(TYPE, out, out_at + sample * p.out_stride + unit, result);
+    if (cell_out)
+        STORE(TYPE, cell_out, cell_out_at + sample * p.out_stride + unit, state);
+}

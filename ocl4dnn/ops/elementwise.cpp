@@ -1,0 +1,175 @@
+#include "ocl4dnn/ops/elementwise.hpp"
+
+#include "ocl4dnn/ops/walk.hpp"
+
+#include <algorithm>
+
+namespace ocl4dnn {
+namespace {
+
+/// Keeps the arguments within the 1024 bytes that every device allows.
+constexpr int maxInputs = 8;
+
+/// An Expr as elementwise.cl takes it.
+struct Formula {
+    /// The output, then the inputs.
+    std::vector<Tensor> tensors;
+    std::vector<Tensor> tables;
+    std::vector<float> scalars;
+    std::string text;
+
+    Formula(const Tensor& out, const Expr& expr) : tensors{out} { text = write(expr); }
+
+    std::string write(const Expr& expr) {
+        if (expr.kind == Expr::Kind::Number) {
+            scalars.push_back(expr.number);
+            return "S(" + std::to_string(scalars.size() - 1) + ")";
+        }
+        if (expr.kind == Expr::Kind::Table) {
+            tables.push_back(expr.tensor);
+            return "T(" + std::to_string(tables.size() - 1) + ")";
+        }
+        if (expr.kind == Expr::Kind::Input)
+            return "X(" + std::to_string(indexOf(expr.tensor.broadcast(tensors[0].shape))) + ")";
+        CV_Assert(expr.kind == Expr::Kind::Call);
+        std::string arguments;
+        for (const Expr& argument : expr.arguments)
+            arguments += (arguments.empty() ? "" : ", ") + write(argument);
+        return "op_" + expr.function + "(" + arguments + ")";
+    }
+
+    size_t indexOf(const Tensor& input) {
+        for (size_t i = 1; i < tensors.size(); ++i)
+            if (tensors[i].storage == input.storage && tensors[i].offset == input.offset &&
+                tensors[i].strides == input.strides)
+                return i;
+        tensors.push_back(input);
+        return tensors.size() - 1;
+    }
+};
+
+bool usesIntegerMath(const Tensor& out, const Expr& expr) {
+    if (expr.kind == Expr::Kind::Input && isFloat(expr.tensor.type))
+        return false;
+    return (out.type == Type::I32 || out.type == Type::U8) &&
+           std::all_of(expr.arguments.begin(), expr.arguments.end(),
+                       [&](const Expr& argument) { return usesIntegerMath(out, argument); });
+}
+
+/// Computes parts of a formula with too many inputs ahead, at full width.
+void shorten(Plan& plan, Expr& expr, const Tensor& out, Type wideType, Tensor& spare) {
+    for (Expr& argument : expr.arguments)
+        shorten(plan, argument, out, wideType, spare);
+    for (Expr& argument : expr.arguments) {
+        if (expr.count(Expr::Kind::Input) <= maxInputs || argument.count(Expr::Kind::Input) < 2)
+            continue;
+        // A running result can overwrite itself, so a fold over any number of inputs needs one buffer.
+        const std::vector<Tensor> read = Formula(out, argument).tensors;
+        if (std::none_of(read.begin(), read.end(), [&](const Tensor& t) { return t.storage == spare.storage; }))
+            spare = plan.scratch(out.shape, wideType);
+        planAssign(plan, spare, argument);
+        argument = spare;
+    }
+}
+
+bool walksInQuads(const Walk& walk, const std::vector<Tensor>& tensors) {
+    if (walk.axes[0].size % 4 != 0)
+        return false;
+    for (size_t t = 0; t < tensors.size(); ++t) {
+        const int inner = walk.axes[0].strides[t];
+        if (inner == 0)
+            continue;
+        const auto misaligned = [t](const Walk::Axis& axis) { return axis.strides[t] % 4 != 0; };
+        if (inner != 1 || tensors[t].offset % 4 != 0 || std::any_of(walk.axes.begin() + 1, walk.axes.end(), misaligned))
+            return false;
+    }
+    return true;
+}
+
+bool tryTranspose(Plan& plan, const Tensor& out, const Tensor& in, Walk walk) {
+    // Below this, most of a tile would be empty.
+    const int leastSize = 16;
+    const auto rows = std::find_if(walk.axes.begin() + 1, walk.axes.end(),
+                                   [](const Walk::Axis& axis) { return axis.strides[1] == 1; });
+    const Walk::Axis columns = walk.axes[0];
+    if (rows == walk.axes.end() || columns.strides[0] != 1 || std::min(rows->size, columns.size) < leastSize)
+        return false;
+    const Device& device = plan.device();
+    // Large tiles keep more loads in flight, but a small tensor needs the work-groups more.
+    const bool large = device.localBytes >= size_t{32} << 10 && device.groupSize >= 256 && out.count() >= 1 << 21 &&
+                       std::min(rows->size, columns.size) >= 64;
+    const int tile = std::min(large ? 64 : 32, device.groupSize);
+    TransposeParams params{};
+    params.rows = rows->size;
+    params.columns = columns.size;
+    params.in_column_stride = columns.strides[1];
+    params.out_row_stride = rows->strides[0];
+    params.row_tiles = divisor(divideUp(params.rows, tile));
+    params.column_tiles = divisor(divideUp(params.columns, tile));
+    walk.axes.erase(rows);
+    walk.axes[0].size = 1;
+
+    Program program("transpose");
+    program.define("IN_TYPE", in.type).define("OUT_TYPE", out.type).define("TILE", tile);
+    // A rank of at least 3, so that every transposition shares one program.
+    walk.axes.resize(std::max<size_t>(walk.axes.size(), 3), {1, {0, 0}});
+    walk.define(program);
+    const size_t groups = static_cast<size_t>(params.row_tiles.value) * params.column_tiles.value * walk.count();
+    walk.bind(plan.launch(program, {groups, 1, 1}, device.groupSize).in(in).out(out).value(params));
+    return true;
+}
+
+} // namespace
+
+void planAssign(Plan& plan, const Tensor& out, const Expr& expr) {
+    const bool integerMath = usesIntegerMath(out, expr);
+    Expr shortened = expr;
+    Tensor spare;
+    shorten(plan, shortened, out, integerMath ? Type::I32 : Type::F32, spare);
+    Formula formula(out, shortened);
+    Walk walk(formula.tensors);
+    if (expr.kind == Expr::Kind::Input && !integerMath && tryTranspose(plan, out, formula.tensors[1], walk))
+        return;
+
+    const bool quads = walksInQuads(walk, formula.tensors);
+    if (quads) {
+        walk.axes[0].size /= 4;
+        for (int& stride : walk.axes[0].strides)
+            stride *= 4;
+    }
+    std::string inputs;
+    for (size_t i = 1; i < formula.tensors.size(); ++i)
+        inputs += cv::format("DO(%zu, %s) ", i, nameOf(formula.tensors[i].type));
+    std::string tables;
+    for (size_t i = 0; i < formula.tables.size(); ++i)
+        tables += cv::format("DO(%zu) ", i);
+    formula.scalars.resize(std::max<size_t>(formula.scalars.size(), 1));
+
+    Program program("elementwise");
+    program.define("EXPRESSION", formula.text).define("EACH_INPUT(DO)", inputs).define("EACH_TABLE(DO)", tables);
+    program.define("SCALARS", static_cast<int>(formula.scalars.size())).define("OUT_TYPE", out.type);
+    program.define("INTEGER_MATH", integerMath).define("QUADS", quads);
+    walk.define(program);
+    Launch& launch = plan.launch(program, quads ? walk.count() : divideUp(walk.count(), 4));
+    for (size_t i = 1; i < formula.tensors.size(); ++i)
+        launch.in(formula.tensors[i]);
+    for (const Tensor& table : formula.tables)
+        launch.in(table);
+    walk.bind(launch.out(out));
+    launch.bytes(formula.scalars.data(), formula.scalars.size() * sizeof(float));
+}
+
+Tensor denseCopy(Plan& plan, const Tensor& tensor, Type type) {
+    Tensor copy = plan.derivedFrom(tensor, tensor.shape, type);
+    planAssign(plan, copy, tensor);
+    return copy;
+}
+
+Tensor reshapeOrCopy(Plan& plan, const Tensor& tensor, const Shape& shape) {
+    if (!tensor)
+        return tensor;
+    const auto view = tensor.tryReshape(shape);
+    return view ? *view : denseCopy(plan, tensor, tensor.type).reshaped(shape);
+}
+
+} // namespace ocl4dnn

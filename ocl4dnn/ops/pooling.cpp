@@ -1,0 +1,67 @@
+#include "ocl4dnn/ops/pooling.hpp"
+
+#include "ocl4dnn/ops/elementwise.hpp"
+#include "ocl4dnn/ops/reduction.hpp"
+#include "ocl4dnn/runtime/error.hpp"
+
+namespace ocl4dnn {
+namespace {
+
+/// A team per plane, where one work-item would read the whole plane alone.
+void planGlobal(Plan& plan, const Pooling& pooling) {
+    const int planes = pooling.out.count();
+    const int area = pooling.in.count() / planes;
+    const Tensor in = pooling.in.reshaped({planes, area});
+    const Tensor out = pooling.out.reshaped({planes, 1});
+    if (pooling.kind == Pooling::Kind::Max)
+        return planReduce(plan, Reduction::Max, in, {1}, out);
+    const bool averages = pooling.kind == Pooling::Kind::Average;
+    if (in.type != Type::I8)
+        return planReduce(plan, averages ? Reduction::Mean : Reduction::Sum, in, {1}, out);
+    const Tensor means = plan.scratch(out.shape, Type::F32);
+    planReduce(plan, Reduction::Mean, in, {1}, means);
+    const float scale = pooling.multiplier * static_cast<float>(averages ? 1 : area);
+    const Expr real = call("dequantize", {means, scale, static_cast<float>(pooling.inZeroPoint)});
+    planAssign(plan, out, call("quantize", {real, 1.0F, static_cast<float>(pooling.outZeroPoint)}));
+}
+
+} // namespace
+
+void planPooling(Plan& plan, const Pooling& pooling) {
+    const Tensor& in = pooling.in;
+    const Window& window = pooling.window;
+    requireEqual("the output's rank", pooling.out.rank(), "the input's", in.rank());
+    requireEqual("the output's plane count", elementCount(pooling.out.shape, 0, 2), "the input's",
+                 elementCount(in.shape, 0, 2));
+    if (!pooling.indices && window.size == Window::spatial(in.shape) && window.pad == Window::Triple{0, 0, 0} &&
+        Window::spatial(pooling.out.shape) == Window::Triple{1, 1, 1})
+        return planGlobal(plan, pooling);
+
+    const PoolParams params{pooling.out.count(),   {pooling.padEnd[0], pooling.padEnd[1], pooling.padEnd[2]},
+                            pooling.countsPadding, pooling.inZeroPoint,
+                            pooling.outZeroPoint,  pooling.multiplier};
+    Program program("pool");
+    program.define("TYPE", commonType(in, pooling.out)).define("INDEX_TYPE", pooling.indices ? pooling.indices.type : Type::F32);
+    program.define("MAXIMUM", pooling.kind == Pooling::Kind::Max);
+    program.define("AVERAGE", pooling.kind == Pooling::Kind::Average).define("QUANTIZED", in.type == Type::I8);
+    program.define("PLANAR", in.rank() < 5);
+    if (in.rank() < 5 && window.taps() <= 25)
+        program.define("SIZE_X", window.size[2]).define("SIZE_Y", window.size[1]);
+    Launch& launch = plan.launch(program, params.count).in(in).out(pooling.out).out(pooling.indices);
+    launch.value(window.params(in.shape, pooling.out.shape)).value(params);
+}
+
+void planUnpooling(Plan& plan, const Tensor& in, const Tensor& indices, const Tensor& out, const Window& window) {
+    requireEqual("the input's rank", in.rank(), "the rank that unpooling takes", 4);
+    requireEqual("the number of indices", indices.count(), "the number of values", in.count());
+    requireEqual("the output's plane count", elementCount(out.shape, 0, 2), "the input's", elementCount(in.shape, 0, 2));
+    planAssign(plan, out, 0.0F);
+    Program program("unpool");
+    program.define("TYPE", commonType(in, out)).define("INDEX_TYPE", indices.type);
+    Launch& launch = plan.launch(program, in.count()).in(in).in(indices).out(out);
+    launch.value(in.count()).value(divisor(in.shape[3])).value(divisor(in.shape[2]));
+    launch.value((window.size[2] - 1) / window.stride[2]).value((window.size[1] - 1) / window.stride[1]);
+    launch.value(elementCount(out.shape, 2, out.rank()));
+}
+
+} // namespace ocl4dnn

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "ocl4dnn/ops/product.hpp"
+#include "ocl4dnn/ops/tiles.hpp"
+
+namespace ocl4dnn {
+
+struct ProductKernel {
+    Tile tile;
+    /// The length of the sum, in the tile's units of k.
+    int depth;
+    /// Work-groups share one sum, this much of it each, where the output alone would leave the device idle.
+    int depthPerSplit;
+
+    int splits() const { return divideUp(depth, depthPerSplit); }
+};
+
+/// Ranks the kernels that the device and the settings allow by their estimated time, and lets the plan choose.
+ProductKernel chooseProductKernel(Plan& plan, const Product& product, const Epilogue& epilogue);
+
+/// Values per 16-byte chunk.
+inline int chunkLength(Family family) {
+    return family == Family::Half ? 8 : 16;
+}
+
+} // namespace ocl4dnn

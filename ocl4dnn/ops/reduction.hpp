@@ -1,0 +1,54 @@
+#pragma once
+
+#include "ocl4dnn/ops/walk.hpp"
+
+namespace ocl4dnn {
+
+enum class Reduction { Max, Min, Mean, Sum, SumSquare, L1, L2, Product, LogSum, LogSumExp };
+
+/// Reduces a dense tensor over `axes`. `out` is dense and holds the remaining axes in order.
+void planReduce(Plan& plan, Reduction reduction, const Tensor& in, const std::vector<int>& axes, const Tensor& out);
+
+struct ArgSearch {
+    bool findsLargest = true;
+    bool prefersLast = false;
+};
+
+void planArg(Plan& plan, ArgSearch search, const Tensor& in, int axis, const Tensor& out);
+
+/// Rescales a dense tensor by its statistics over the axes from `firstAxis` up to, but not including, `endAxis`.
+struct Normalization {
+    /// The MODE values of kernels/rescale_lines.cl.
+    enum class Mode { Softmax, LogSoftmax, Standardize, Centre, UnitNorm };
+    Mode mode = Mode::Softmax;
+    Tensor in;
+    Tensor out;
+    int firstAxis = 0;
+    int endAxis = 0;
+    float epsilon = 0;
+    /// Of the norm, for UnitNorm.
+    float power = 2;
+    /// Optional. They repeat every `weightPeriod` lines, and each serves a run of successive elements of a line.
+    Tensor scale;
+    Tensor shift;
+    int weightPeriod = 1;
+    /// For int8 tensors. The input's zero point cancels in a softmax.
+    float inScale = 1;
+    float outScale = 1;
+    int outZeroPoint = 0;
+};
+
+void planNormalization(Plan& plan, const Normalization& normalization);
+
+/// out = in * (bias + alpha * the sum of squares over a box) ^ -beta, for [image][channel][height][width].
+struct LocalResponse {
+    /// The box's reach over channels, rows and columns.
+    std::array<int, 3> radius;
+    float alpha;
+    float beta;
+    float bias;
+};
+
+void planLocalResponse(Plan& plan, const LocalResponse& response, const Tensor& in, const Tensor& out);
+
+} // namespace ocl4dnn

@@ -1,0 +1,109 @@
+#include "ocl4dnn/ops/sampling.hpp"
+
+#include "ocl4dnn/ops/walk.hpp"
+#include "ocl4dnn/runtime/error.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace ocl4dnn {
+namespace {
+
+/// One row of resize.cl's table.
+struct ResizeSample {
+    int first;
+    int second;
+    float weight;
+    int padding;
+};
+
+ResizeSample resizeSample(ResizeMode mode, int position, int inSize, int outSize) {
+    const bool aligned = mode.alignCorners && outSize > 1;
+    const float step = static_cast<float>(inSize - aligned) / static_cast<float>(outSize - aligned);
+    const float scaled = static_cast<float>(position) * step;
+    const double exactStep = 1 / (static_cast<double>(outSize) / inSize);
+    // Each mode rounds as OpenCV's does, since a nearest pixel can differ on the last bit.
+    double source = 0;
+    if (mode.linear)
+        source = mode.halfPixelCentres ? std::max((position + 0.5) * exactStep - 0.5, 0.0) : scaled;
+    else if (mode.halfPixelCentres)
+        source = scaled + 0.5F * step;
+    else
+        source = mode.alignCorners ? std::round(scaled) : position * exactStep;
+    const int first = std::min(static_cast<int>(source), inSize - 1);
+    return {first, std::min(first + 1, inSize - 1), static_cast<float>(source - first), 0};
+}
+
+} // namespace
+
+void planGather(Plan& plan, const Tensor& data, int axis, const Tensor& indices, const Tensor& out) {
+    const int axisSize = data.shape[axis];
+    if (indices.storage->kind == Storage::Kind::Constant)
+        for (const double index : indices.hostValues())
+            if (!(index >= -axisSize && index < axisSize))
+                reject(cv::format("index %g is outside an axis of size %d", index, axisSize));
+    const Walk walk({out, data.sliced(axis, 0, 1).broadcast(out.shape), indices.broadcast(out.shape)});
+    Program program("gather");
+    program.define("DATA_TYPE", data.type).define("INDEX_TYPE", indices.type).define("OUT_TYPE", out.type);
+    program.define("VALUE", isFloat(data.type) ? "float" : "int").define("MISSING", isFloat(data.type) ? "NAN" : "0");
+    walk.define(program);
+    Launch& launch = plan.launch(program, divideUp(walk.count(), 4)).in(data).in(indices).out(out);
+    walk.bind(launch);
+    launch.value(axisSize).value(data.strides[axis]);
+}
+
+void planPad(Plan& plan, const Tensor& in, const Shape& before, PadMode mode, float fill, const Tensor& out) {
+    requireEqual("the output's rank", out.rank(), "the input's", in.rank());
+    Walk walk({in});
+    walk.axes.clear();
+    Shape leading;
+    Shape inSizes;
+    // Innermost first. Neighbouring axes without padding become one.
+    bool innerIsPlain = false;
+    for (int axis = in.rank() - 1; axis >= 0; --axis) {
+        const bool plain = in.shape[axis] == out.shape[axis];
+        if (plain && innerIsPlain) {
+            inSizes.back() = walk.axes.back().size *= in.shape[axis];
+            continue;
+        }
+        walk.axes.push_back({out.shape[axis], {in.strides[axis]}});
+        leading.push_back(before[axis]);
+        inSizes.push_back(in.shape[axis]);
+        innerIsPlain = plain;
+    }
+    leading.resize(walk.paddedRank(), 0);
+    inSizes.resize(walk.paddedRank(), 1);
+    leading.insert(leading.end(), inSizes.begin(), inSizes.end());
+
+    Program program("pad");
+    program.define("TYPE", commonType(in, out)).define("CONSTANT", mode == PadMode::Constant);
+    program.define("REFLECT", mode == PadMode::Reflect);
+    walk.define(program);
+    Launch& launch = plan.launch(program, divideUp(out.count(), 4)).in(in).out(out);
+    walk.bind(launch);
+    launch.bytes(leading.data(), leading.size() * sizeof(int)).value(fill);
+}
+
+void planResize(Plan& plan, const Tensor& in, ResizeMode mode, const Tensor& out) {
+    const int planesPerItem = 4;
+    ResizeParams params{};
+    params.planes = elementCount(in.shape, 0, in.rank() - 2);
+    requireEqual("the output's plane count", elementCount(out.shape, 0, out.rank() - 2), "the input's", params.planes);
+    params.count = out.count() / params.planes * divideUp(params.planes, planesPerItem);
+    params.out_width = divisor(out.size(-1));
+    params.out_height = divisor(out.size(-2));
+    params.in_width = in.size(-1);
+    params.in_plane = in.count() / params.planes;
+
+    std::vector<ResizeSample> samples;
+    for (const int axis : {-2, -1})
+        for (int position = 0; position < out.size(axis); ++position)
+            samples.push_back(resizeSample(mode, position, in.size(axis), out.size(axis)));
+    const Tensor table = Tensor::constant(cv::Mat(static_cast<int>(samples.size()), 4, CV_32S, samples.data()).clone());
+    Program program("resize");
+    program.define("TYPE", commonType(in, out)).define("LINEAR", mode.linear).define("ROUNDS", !isFloat(in.type));
+    program.define("PLANES", planesPerItem);
+    plan.launch(program, params.count).in(in).in(table).out(out).value(params);
+}
+
+} // namespace ocl4dnn

@@ -1,0 +1,61 @@
+// Operators over sequences, built on the matrix product.
+#pragma once
+
+#include "ocl4dnn/runtime/plan.hpp"
+
+#include <cmath>
+
+namespace ocl4dnn {
+
+/// Multi-head self-attention, with the query, key and value projections side by side in `weights`.
+struct Attention {
+    /// [batch][position][feature]
+    Tensor in;
+    /// [feature][query + key + value]
+    Tensor weights;
+    Tensor bias;
+    /// Dense, with the elements of [batch][position][value].
+    Tensor out;
+    int heads = 1;
+    /// Of all heads together; keys have the same.
+    int querySize = 0;
+    float scale = 1;
+};
+
+void planAttention(Plan& plan, const Attention& attention);
+
+/// One direction of a recurrent layer.
+struct Recurrence {
+    /// [time][sample][feature]
+    Tensor in;
+    /// [gate * unit][feature] and [gate * unit][unit]
+    Tensor inputWeights;
+    Tensor stateWeights;
+    /// [gate * unit]. Only a GRU has a second bias.
+    Tensor inputBias;
+    Tensor stateBias;
+    /// [sample][unit]
+    Tensor initialState;
+    /// [time][sample][unit], with contiguous units.
+    Tensor out;
+    bool backwards = false;
+};
+
+struct LstmCell {
+    Tensor initialCell;
+    /// Optional: [3][unit], for the input, forget and output gates.
+    Tensor peepholes;
+    /// Optional: the cell state at every step, with the output's strides.
+    Tensor cells;
+    /// Optional: [sample][unit], the cell state after the last step.
+    Tensor finalCell;
+    /// Functions of kernels/functions.cl for the gates, the candidate and the output.
+    std::array<std::string, 3> activations{"sigmoid", "tanh", "tanh"};
+    float forgetBias = 0;
+    float clip = INFINITY;
+};
+
+void planLstm(Plan& plan, const Recurrence& recurrence, const LstmCell& cell);
+void planGru(Plan& plan, const Recurrence& recurrence);
+
+} // namespace ocl4dnn

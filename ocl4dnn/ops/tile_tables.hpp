@@ -1,0 +1,16 @@
+#pragma once
+
+#include "ocl4dnn/ops/tiles.hpp"
+
+namespace ocl4dnn {
+
+struct TileTable {
+    /// A device's name, an architecture, a vendor, or "default".
+    std::string key;
+    SplitCost split;
+    std::vector<Tile> tiles;
+};
+
+const std::vector<TileTable>& tileTables();
+
+} // namespace ocl4dnn

@@ -1,0 +1,65 @@
+#include "ocl4dnn/ops/tiles.hpp"
+
+#include "ocl4dnn/ops/tile_tables.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace ocl4dnn {
+namespace {
+
+/// Most specific first.
+std::vector<const TileTable*> tablesFor(const Device& device) {
+    std::vector<const TileTable*> found;
+    for (const std::string& key : {device.name, device.architecture, device.vendor, std::string("default")})
+        for (const TileTable& table : tileTables())
+            if (table.key == key)
+                found.push_back(&table);
+    return found;
+}
+
+} // namespace
+
+const char* nameOf(Family family) {
+    constexpr std::array names{"fma", "tf32x3", "tf32", "half", "int8", "int8-khr-dot", "int8-dp4a", "int8-mma"};
+    return names[static_cast<size_t>(family)];
+}
+
+bool readsChunks(Family family) {
+    return family >= Family::Half;
+}
+
+bool usesMma(Family family) {
+    return family == Family::Tf32x3 || family == Family::Tf32 || family == Family::Half || family == Family::Int8Mma;
+}
+
+int Tile::groupSize() const {
+    return shape.m / shape.partM * (shape.n / shape.partN) * (usesMma(family) ? 32 : 1);
+}
+
+size_t Tile::localBytes() const {
+    const int stage = readsChunks(family) ? 16 * (shape.k * (shape.m + shape.n) + 8)
+                      : usesMma(family)   ? 4 * (shape.m * (shape.k + 4) + shape.k * (shape.n + 8))
+                                          : 4 * shape.k * (shape.m + 4 + shape.n);
+    return std::max(shape.stages * stage, usesMma(family) ? 4 * shape.m * (shape.n + 8) : 0);
+}
+
+std::vector<Tile> tilesFor(const Device& device, Family family) {
+    // The three kernels that add four products at a time differ in one instruction, and share their rows.
+    const Family listed = family == Family::Int8KhrDot || family == Family::Int8Dp4a ? Family::Int8Portable : family;
+    std::vector<Tile> tiles;
+    for (const TileTable* table : tablesFor(device)) {
+        for (const Tile& tile : table->tiles)
+            if (tile.family == listed && tile.groupSize() <= device.groupSize && tile.localBytes() <= device.localBytes)
+                tiles.push_back({family, tile.shape, tile.cost});
+        if (!tiles.empty())
+            break;
+    }
+    return tiles;
+}
+
+SplitCost splitCostFor(const Device& device) {
+    return tablesFor(device).front()->split;
+}
+
+} // namespace ocl4dnn

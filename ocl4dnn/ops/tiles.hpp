@@ -1,0 +1,63 @@
+#pragma once
+
+#include "ocl4dnn/runtime/device.hpp"
+
+#include <vector>
+
+namespace ocl4dnn {
+
+/// The inner instruction of a tiled product.
+enum class Family { Fma, Tf32x3, Tf32, Half, Int8Portable, Int8KhrDot, Int8Dp4a, Int8Mma };
+
+const char* nameOf(Family family);
+/// Whether it reads 16-byte chunks of narrow values rather than floats.
+bool readsChunks(Family family);
+bool usesMma(Family family);
+
+struct TileShape {
+    int m;
+    int n;
+    /// In elements, or in chunks where the family reads chunks.
+    int k;
+    /// The sums of one work-item, or of one warp on the matrix units.
+    int partM;
+    int partN;
+    int stages;
+    /// NVIDIA's register limit per work-item; 0 leaves it to the compiler.
+    int registers;
+};
+
+/// Fitted times, in nanoseconds. Only their ratios matter.
+struct TileCost {
+    /// Work-groups that one compute unit runs at once.
+    int resident;
+    /// What a work-group takes from a busy compute unit, per step of k and for its start and its store.
+    double busyStep;
+    double busyEnds;
+    /// How long the same last when nothing hides their latency.
+    double idleStep;
+    double idleEnds;
+    /// The factor on a step that gathers single elements.
+    double gather;
+};
+
+struct Tile {
+    Family family;
+    TileShape shape;
+    TileCost cost;
+
+    int groupSize() const;
+    size_t localBytes() const;
+};
+
+struct SplitCost {
+    double launch;
+    double perPartialSum;
+};
+
+/// The tiles that fit the device, from the table for its name, else its architecture, else its vendor,
+/// else the default one.
+std::vector<Tile> tilesFor(const Device& device, Family family);
+SplitCost splitCostFor(const Device& device);
+
+} // namespace ocl4dnn

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "ocl4dnn/ops/walk.hpp"
+
+#include <array>
+
+namespace ocl4dnn {
+
+/// A sliding window over depth, height and width. Fewer axes use the last ones.
+/// The output's size says how far it slides, so only the leading padding is needed.
+struct Window {
+    using Triple = std::array<int, 3>;
+    Triple size{1, 1, 1};
+    Triple stride{1, 1, 1};
+    Triple dilation{1, 1, 1};
+    Triple pad{0, 0, 0};
+
+    int taps() const { return size[0] * size[1] * size[2]; }
+
+    /// How many input positions, padding included, `outputs` steps cover.
+    int64_t extent(int axis, int outputs) const {
+        return int64_t{outputs - 1} * stride[axis] + int64_t{size[axis] - 1} * dilation[axis] + 1;
+    }
+
+    /// The spatial sizes of an [image][channel][...] shape.
+    static Triple spatial(const Shape& shape) {
+        CV_CheckGE(static_cast<int>(shape.size()), 3, "a window needs a spatial axis");
+        CV_CheckLE(static_cast<int>(shape.size()), 5, "a window has three spatial axes at most");
+        Triple sizes{1, 1, 1};
+        std::copy_backward(shape.begin() + 2, shape.end(), sizes.end());
+        return sizes;
+    }
+
+    WindowParams params(const Shape& in, const Shape& out) const {
+        WindowParams params{};
+        for (int axis = 0; axis < 3; ++axis) {
+            params.out_size[axis] = divisor(spatial(out)[axis]);
+            params.in_size[axis] = spatial(in)[axis];
+            params.size[axis] = size[axis];
+            params.stride[axis] = stride[axis];
+            params.dilation[axis] = dilation[axis];
+            params.pad[axis] = pad[axis];
+        }
+        return params;
+    }
+};
+
+} // namespace ocl4dnn

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace ocl4dnn {
+
+enum class Precision { Fp32, Tf32, Fp16 };
+enum class FloatKernel { Auto, Portable, Mma };
+enum class Int8Kernel { Auto, Portable, KhrDot, Dp4a, Mma };
+
+struct Settings {
+    Precision precision = Precision::Fp32;
+    FloatKernel floatKernel = FloatKernel::Auto;
+    Int8Kernel int8Kernel = Int8Kernel::Auto;
+    bool strict = false;
+    /// Empty for the user's cache folder.
+    std::string tuningFolder;
+};
+
+Settings currentSettings();
+void setSettings(const Settings& settings);
+/// Grows with every setSettings(), so that a plan can tell that it is stale.
+uint64_t settingsRevision();
+
+} // namespace ocl4dnn

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <opencv2/core.hpp>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace ocl4dnn {
+
+using Shape = std::vector<int>;
+
+/// Kernels index with 32-bit integers. The margin lets a launch be rounded up to whole work-groups.
+constexpr int64_t maxElements = (int64_t{1} << 31) - (1 << 16);
+
+enum class Type { F32, F16, I32, U8, I8 };
+
+int sizeOf(Type type);
+int depthOf(Type type);
+/// Throws Unsupported for a depth that kernels do not store.
+Type typeOfDepth(int depth);
+/// The suffix of the type's load and store macros in storage.cl.
+const char* nameOf(Type type);
+inline bool isFloat(Type type) {
+    return type == Type::F32 || type == Type::F16;
+}
+
+/// Throws when the count is past the index range.
+int elementCount(const Shape& shape);
+int elementCount(const Shape& shape, int firstAxis, int endAxis);
+std::string toString(const Shape& shape);
+Shape denseStrides(const Shape& shape);
+
+template <class Array>
+Shape shapeOf(const Array& array) {
+    return {array.size.p, array.size.p + array.dims};
+}
+
+inline int divideUp(int value, int divisor) {
+    return static_cast<int>((int64_t{value} + divisor - 1) / divisor);
+}
+
+/// The memory behind a tensor. A plan names memory; it is bound or allocated only when the plan runs.
+struct Storage {
+    enum class Kind {
+        Slot,     ///< passed to every run
+        Scratch,  ///< borrowed from the workspace for one run
+        Constant, ///< uploaded once
+        Derived,  ///< computed once from constants, such as packed weights
+    };
+    Kind kind = Kind::Slot;
+    int index = 0;
+    size_t bytes = 0;
+    cv::Mat host;
+    cv::UMat device;
+};
+
+/// A strided view. Offsets and strides count elements, so they hold for any element type.
+struct Tensor {
+    std::shared_ptr<Storage> storage;
+    Type type = Type::F32;
+    Shape shape;
+    Shape strides;
+    int offset = 0;
+
+    static Tensor slot(int index, const Shape& shape, Type type, int offset = 0);
+    static Tensor constant(const cv::Mat& values);
+
+    explicit operator bool() const { return storage != nullptr; }
+    int rank() const { return static_cast<int>(shape.size()); }
+    int count() const { return elementCount(shape); }
+    /// Negative axes count from the end.
+    int size(int axis) const { return shape[axis < 0 ? axis + rank() : axis]; }
+    int stride(int axis) const { return strides[axis < 0 ? axis + rank() : axis]; }
+    bool isConstant() const;
+    bool isDense() const;
+    /// Whether the last axis is contiguous and every row starts and ends on a multiple of `elements`.
+    bool hasAlignedRows(int elements) const;
+
+    /// Empty when the strides cannot express the new shape.
+    std::optional<Tensor> tryReshape(const Shape& newShape) const;
+    Tensor reshaped(const Shape& newShape) const;
+    Tensor permuted(const std::vector<int>& order) const;
+    /// Swaps the last two axes.
+    Tensor transposed() const;
+    Tensor sliced(int axis, int start, int length, int step = 1) const;
+    /// One index of an axis, with that axis dropped.
+    Tensor at(int axis, int index) const;
+    /// NumPy broadcasting.
+    Tensor broadcast(const Shape& newShape) const;
+    /// The elements of a constant that was given on the host, in row-major order.
+    std::vector<double> hostValues() const;
+};
+
+/// For kernels that read and write one type. Throws Unsupported when the two differ.
+Type commonType(const Tensor& in, const Tensor& out);
+
+} // namespace ocl4dnn

@@ -1,0 +1,165 @@
+#include "ocl4dnn/tuning/store.hpp"
+
+#include <opencv2/core/utils/logger.hpp>
+
+#include <algorithm>
+#include <cctype>
+#include <cstring>
+#include <fcntl.h>
+#include <fstream>
+#include <mutex>
+#include <sys/file.h>
+#include <unistd.h>
+
+namespace ocl4dnn {
+namespace {
+
+constexpr const char* formatLine = "ocl4dnn-tuning\t1";
+
+[[noreturn]] void failToWrite(const std::filesystem::path& file, const std::string& cause) {
+    CV_Error(cv::Error::StsError, "cannot write " + file.string() + ": " + cause);
+}
+
+/// Holds an exclusive lock on a file for its lifetime.
+class FileLock {
+public:
+    explicit FileLock(const std::filesystem::path& file)
+        : descriptor_(open(file.c_str(), O_CREAT | O_RDWR | O_CLOEXEC, 0666)) {
+        if (descriptor_ < 0)
+            failToWrite(file, std::generic_category().message(errno));
+        while (flock(descriptor_, LOCK_EX) != 0 && errno == EINTR) {
+        }
+    }
+    FileLock(const FileLock&) = delete;
+    FileLock& operator=(const FileLock&) = delete;
+    ~FileLock() { close(descriptor_); }
+
+private:
+    int descriptor_;
+};
+
+struct LoadedResults {
+    std::mutex mutex;
+    std::map<std::filesystem::path, std::shared_ptr<const TuningResults>> byFile;
+};
+
+LoadedResults& loadedResults() {
+    static auto* loaded = new LoadedResults;
+    return *loaded;
+}
+
+/// Without the carriage return and the blanks that an editor may have added.
+bool readLine(std::istream& stream, std::string& line) {
+    while (std::getline(stream, line)) {
+        line.erase(line.find_last_not_of(" \t\r") + 1);
+        if (!line.empty())
+            return true;
+    }
+    return false;
+}
+
+std::string identityLine(const Device& device) {
+    std::string line = "device\t" + device.name + '\t' + device.driver;
+    return line.erase(line.find_last_not_of(" \t") + 1);
+}
+
+} // namespace
+
+std::filesystem::path tuningFile(const Device& device, const Settings& settings) {
+    std::filesystem::path folder = settings.tuningFolder;
+    if (folder.empty()) {
+        const char* cache = std::getenv("XDG_CACHE_HOME");
+        const char* home = std::getenv("HOME");
+        if (cache != nullptr && *cache != '\0')
+            folder = std::filesystem::path(cache) / "ocl4dnn";
+        else if (home != nullptr)
+            folder = std::filesystem::path(home) / ".cache" / "ocl4dnn";
+        else
+            return {};
+    }
+    std::string name = (device.name + "-" + device.driver).substr(0, 200);
+    std::replace_if(
+        name.begin(), name.end(), [](unsigned char c) { return std::isalnum(c) == 0 && c != '.'; }, '-');
+    return folder / (name + ".tuning");
+}
+
+TuningResults readTuning(const std::filesystem::path& file, const Device& device, std::string& fault) {
+    fault.clear();
+    std::ifstream stream(file);
+    if (!stream)
+        return {};
+    std::string line;
+    if (!readLine(stream, line) || line != formatLine) {
+        fault = "it does not start with the format line of version 1";
+        return {};
+    }
+    if (!readLine(stream, line) || line != identityLine(device)) {
+        fault = "it is for another device or driver";
+        return {};
+    }
+    TuningResults results;
+    while (readLine(stream, line)) {
+        if (line == "end")
+            return results;
+        const size_t tab = line.find('\t');
+        if (tab == std::string::npos) {
+            fault = "an entry has no tab";
+            return {};
+        }
+        results[line.substr(0, tab)] = line.substr(tab + 1);
+    }
+    fault = "it is cut short";
+    return {};
+}
+
+void addTuning(const Device& device, const Settings& settings, const TuningResults& results) {
+    const std::filesystem::path file = tuningFile(device, settings);
+    if (file.empty())
+        failToWrite("the tuning results", "neither the tuning_dir option nor HOME is set");
+    std::error_code error;
+    std::filesystem::create_directories(file.parent_path(), error);
+    const FileLock lock(file.string() + ".lock");
+    std::string fault;
+    TuningResults merged = results;
+    merged.merge(readTuning(file, device, fault));
+    // What this release cannot read may be a later release's, so it is kept.
+    if (!fault.empty())
+        std::filesystem::rename(file, file.string() + ".unread", error);
+
+    // Readers take no lock: they see the old file or the new one, whole.
+    const std::filesystem::path draft = file.string() + ".new";
+    std::ofstream stream(draft);
+    stream << formatLine << '\n' << identityLine(device) << '\n';
+    for (const auto& [problem, kernel] : merged)
+        stream << problem << '\t' << kernel << '\n';
+    stream << "end\n";
+    stream.close();
+    if (!stream)
+        failToWrite(draft, std::generic_category().message(errno));
+    std::filesystem::rename(draft, file, error);
+    if (error)
+        failToWrite(file, error.message());
+    const std::lock_guard guard(loadedResults().mutex);
+    loadedResults().byFile.erase(file);
+}
+
+Plan::Chooser tunedChooser(const Device& device, const Settings& settings) {
+    const std::filesystem::path file = tuningFile(device, settings);
+    const std::lock_guard guard(loadedResults().mutex);
+    std::shared_ptr<const TuningResults>& loaded = loadedResults().byFile[file];
+    if (!loaded) {
+        std::string fault;
+        loaded = std::make_shared<const TuningResults>(readTuning(file, device, fault));
+        if (!fault.empty())
+            CV_LOG_WARNING(nullptr, "ocl4dnn: ignoring " << file.string() << ": " << fault);
+    }
+    return [results = loaded](const Choice& choice) -> size_t {
+        const auto stored = results->find(choice.problem);
+        if (stored == results->end())
+            return 0;
+        const auto found = std::find(choice.candidates.begin(), choice.candidates.end(), stored->second);
+        return found == choice.candidates.end() ? 0 : found - choice.candidates.begin();
+    };
+}
+
+} // namespace ocl4dnn

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "ocl4dnn/tuning/store.hpp"
+
+#include <chrono>
+
+namespace ocl4dnn {
+
+/// Runs the calling thread's OpenCL work on a queue that times its kernels, for the object's lifetime.
+class ProfilingScope {
+public:
+    ProfilingScope();
+    ProfilingScope(const ProfilingScope&) = delete;
+    ProfilingScope& operator=(const ProfilingScope&) = delete;
+    ~ProfilingScope();
+
+private:
+    cv::ocl::OpenCLExecutionContext previous_;
+};
+
+/// Device nanoseconds of a finished launch that ran under a ProfilingScope.
+struct Interval {
+    uint64_t start;
+    uint64_t end;
+};
+Interval intervalOf(const Event& event);
+
+/// Work whose plan may hold choices. It is tuned on random data, in buffers of its own.
+struct TuningTask {
+    /// Adds the work to a plan.
+    std::function<void(Plan&)> plan;
+    /// The tensor behind each slot. Unused slots are empty.
+    std::vector<Tensor> slots;
+    /// The slots from this one on are outputs.
+    size_t firstOutput = 0;
+};
+
+struct Trial {
+    std::string problem;
+    std::string candidate;
+    /// Negative when the candidate failed or gave wrong values.
+    double microseconds;
+    /// How many trials have finished, and how many are planned.
+    size_t done;
+    size_t total;
+};
+
+struct TuningLimits {
+    std::chrono::duration<double> time{60};
+    /// Per problem, from the best estimate down.
+    size_t candidates = 24;
+};
+
+/// Times candidates and returns the fastest right one of each problem. All problems advance together, so
+/// a run that meets its time limit has tried the most promising candidates of each.
+TuningResults tune(const std::vector<TuningTask>& tasks, const TuningLimits& limits,
+                   const std::function<void(const Trial&)>& onTrial);
+
+} // namespace ocl4dnn

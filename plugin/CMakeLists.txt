@@ -1,0 +1,29 @@
+target_sources(ocl4dnn_objects PRIVATE c_api.cpp inspection.cpp options.cpp registry.cpp report_formats.cpp system.cpp)
+
+add_library(ocl4dnn SHARED)
+add_library(ocl4dnn::ocl4dnn ALIAS ocl4dnn)
+target_link_libraries(ocl4dnn PRIVATE $<BUILD_INTERFACE:ocl4dnn_objects> PUBLIC opencv_core opencv_dnn)
+target_include_directories(ocl4dnn PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+                                          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_compile_features(ocl4dnn PUBLIC cxx_std_11)
+set_target_properties(ocl4dnn PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+# nodelete: OpenCV's factory keeps pointers to the library's constructors.
+target_link_options(ocl4dnn PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete)
+
+add_library(ocl4dnn_preload MODULE preload.cpp)
+add_dependencies(ocl4dnn_preload ocl4dnn)
+target_compile_definitions(ocl4dnn_preload PRIVATE OCL4DNN_SONAME="$<TARGET_SONAME_FILE_NAME:ocl4dnn>"
+                                                   OCL4DNN_OPENCV_SONAME="$<TARGET_SONAME_FILE_NAME:opencv_dnn>")
+target_compile_options(ocl4dnn_preload PRIVATE -fno-exceptions)
+target_link_libraries(ocl4dnn_preload PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(ocl4dnn_preload PRIVATE LINKER:--as-needed)
+set_target_properties(ocl4dnn_preload PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
+
+if(TARGET opencv_imgcodecs)
+    add_executable(ocl4dnn_cli cli/arguments.cpp cli/commands.cpp cli/main.cpp cli/model.cpp)
+    target_include_directories(ocl4dnn_cli PRIVATE ${PROJECT_SOURCE_DIR})
+    target_compile_definitions(ocl4dnn_cli PRIVATE CL_TARGET_OPENCL_VERSION=120)
+    target_link_libraries(ocl4dnn_cli PRIVATE ocl4dnn opencv_imgcodecs OpenCL::OpenCL)
+    file(RELATIVE_PATH library_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+    set_target_properties(ocl4dnn_cli PROPERTIES OUTPUT_NAME ocl4dnn INSTALL_RPATH $ORIGIN/${library_folder})
+endif()

@@ -1,0 +1,199 @@
+#include "plugin/cli/commands.hpp"
+
+#include "plugin/cli/model.hpp"
+
+#include <ocl4dnn/plugin.hpp>
+#include <opencv2/core/ocl.hpp>
+
+#include <fcntl.h>
+#include <fstream>
+#include <iostream>
+#include <numeric>
+#include <unistd.h>
+
+namespace ocl4dnn::cli {
+namespace {
+
+struct Timing {
+    double first = 0;
+    double median = 0;
+    std::vector<cv::Mat> outputs;
+};
+
+Timing timeForwards(Model& model, int runs) {
+    Timing timing;
+    std::vector<double> times;
+    for (int run = 0; run <= runs; ++run) {
+        cv::TickMeter meter;
+        meter.start();
+        timing.outputs = model.forward();
+        meter.stop();
+        times.push_back(meter.getTimeMilli());
+    }
+    timing.first = times[0];
+    std::sort(times.begin() + 1, times.end());
+    timing.median = times[1 + runs / 2];
+    for (cv::Mat& output : timing.outputs)
+        output.convertTo(output, CV_64F);
+    return timing;
+}
+
+std::string difference(const std::vector<cv::Mat>& outputs, const std::vector<cv::Mat>& expected) {
+    double error = 0;
+    double size = 0;
+    for (size_t i = 0; i < outputs.size(); ++i) {
+        if (outputs[i].size != expected[i].size)
+            return "another shape than the CPU's";
+        error += cv::norm(outputs[i], expected[i], cv::NORM_L2SQR);
+        size += cv::norm(expected[i], cv::NORM_L2SQR);
+    }
+    return cv::format("%.1e from the CPU's output (relative L2)", error == 0 ? 0 : std::sqrt(error / size));
+}
+
+std::vector<std::string> readLabels(const std::string& path) {
+    std::vector<std::string> labels;
+    if (path.empty())
+        return labels;
+    requireReadable(path);
+    std::ifstream file(path);
+    for (std::string line; std::getline(file, line);)
+        labels.push_back(line.erase(line.find_last_not_of(" \t\r") + 1));
+    const std::string byteOrderMark = "\xEF\xBB\xBF";
+    if (labels[0].rfind(byteOrderMark, 0) == 0)
+        labels[0].erase(0, byteOrderMark.size());
+    while (!labels.empty() && labels.back().empty())
+        labels.pop_back();
+    return labels;
+}
+
+/// The best classes of what looks like one row of scores, else the range of the values.
+void printOutput(size_t index, const cv::Mat& output, const std::vector<std::string>& labels) {
+    std::cout << "Output " << index + 1 << " (" << output.size << "):";
+    const int count = static_cast<int>(output.total());
+    if (count < 2 || *std::max_element(output.size.p, output.size.p + output.dims) != count) {
+        double least = 0;
+        double most = 0;
+        cv::minMaxIdx(output, &least, &most);
+        std::cout << cv::format(" from %.4g to %.4g\n", least, most);
+        return;
+    }
+    if (!labels.empty() && static_cast<int>(labels.size()) != count)
+        CV_Error(cv::Error::StsBadArg, cv::format("--labels has %zu lines, but the output has %d classes", labels.size(), count));
+    const auto* scores = output.ptr<double>();
+    std::vector<int> order(count);
+    std::iota(order.begin(), order.end(), 0);
+    const auto rank = [&](int i) { return std::isnan(scores[i]) ? HUGE_VAL : scores[i]; };
+    std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return rank(a) > rank(b); });
+    order.resize(std::min(count, 5));
+    std::cout << '\n';
+    for (const int best : order)
+        std::cout << cv::format("  class %-4d %9.4f", best, scores[best]) << (labels.empty() ? "" : "  " + labels[best]) << '\n';
+}
+
+void printTiming(const char* path, const Timing& timing, const std::string& remark) {
+    std::cout << cv::format("  %-14s %10.3f ms, first %.0f ms", path, timing.median, timing.first)
+              << (remark.empty() ? "" : "; " + remark) << std::endl;
+}
+
+/// OpenCV's own OpenCL layers print pages of build logs and warnings, some past its logger.
+class MutedOutput {
+public:
+    MutedOutput() {
+        std::fflush(nullptr);
+        const int sink = open("/dev/null", O_WRONLY);
+        dup2(sink, STDOUT_FILENO);
+        dup2(sink, STDERR_FILENO);
+        close(sink);
+    }
+    MutedOutput(const MutedOutput&) = delete;
+    MutedOutput& operator=(const MutedOutput&) = delete;
+    ~MutedOutput() {
+        std::fflush(nullptr);
+        dup2(out_, STDOUT_FILENO);
+        dup2(error_, STDERR_FILENO);
+        close(out_);
+        close(error_);
+    }
+
+private:
+    int out_ = dup(STDOUT_FILENO);
+    int error_ = dup(STDERR_FILENO);
+};
+
+Timing timeOpenCVsLayers(const Arguments& arguments) {
+    const MutedOutput muted;
+    Model model(arguments, arguments.target);
+    return timeForwards(model, arguments.runs);
+}
+
+/// OpenCV's own OpenCL layers run last, since they can crash.
+void compareWithOpenCV(const Arguments& arguments, const Timing& plugin) {
+    unregisterLayers();
+    Model onCpu(arguments, cv::dnn::DNN_TARGET_CPU);
+    const Timing cpu = timeForwards(onCpu, arguments.runs);
+    printTiming("ocl4dnn", plugin, difference(plugin.outputs, cpu.outputs));
+    printTiming("OpenCV CPU", cpu, "");
+    try {
+        const Timing stock = timeOpenCVsLayers(arguments);
+        printTiming("OpenCV OpenCL", stock, difference(stock.outputs, cpu.outputs));
+    } catch (const cv::Exception& error) {
+        std::cout << "  OpenCV OpenCL  failed: " << error.err << '\n';
+    }
+}
+
+void printDevice() {
+    if (!cv::ocl::useOpenCL()) {
+        std::cout << "Device: none, so the model runs with OpenCV's CPU code\n";
+        return;
+    }
+    const cv::ocl::Device& device = cv::ocl::Device::getDefault();
+    const bool isPocl = device.version().find("PoCL") != std::string::npos;
+    const bool isGpu = device.type() == cv::ocl::Device::TYPE_GPU;
+    std::cout << "Device: " << device.name() << (isGpu ? " (GPU)" : isPocl ? " (PoCL, on the CPU)" : " (no GPU)") << std::endl;
+}
+
+} // namespace
+
+void runModel(const Arguments& arguments) {
+    const std::vector<std::string> labels = readLabels(arguments.labels);
+    Model model(arguments, arguments.target);
+    if (!arguments.json)
+        printDevice();
+    const Timing timing = timeForwards(model, arguments.runs);
+    const Report layers = profile(model.net, [&] { model.forward(); });
+    if (!arguments.trace.empty() && !(std::ofstream(arguments.trace) << toTrace(layers) << std::flush))
+        CV_Error(cv::Error::StsError, "cannot write " + arguments.trace + ": " + std::generic_category().message(errno));
+    if (arguments.json) {
+        std::cout << toJson(layers);
+        return;
+    }
+    std::cout << '\n' << toTable(layers) << '\n';
+    for (size_t i = 0; i < timing.outputs.size(); ++i)
+        printOutput(i, timing.outputs[i], labels);
+    std::cout << "\nTime from host to host, median of " << arguments.runs << ":\n";
+    if (arguments.compare)
+        compareWithOpenCV(arguments, timing);
+    else
+        printTiming("ocl4dnn", timing, "");
+}
+
+void tuneModel(const Arguments& arguments) {
+    Model model(arguments, arguments.target);
+    printDevice();
+    const Timing before = timeForwards(model, arguments.runs);
+    const bool showsBar = isatty(STDERR_FILENO) != 0;
+    const TuningSummary summary = tune(model.net, arguments.seconds, [&](double share) {
+        const int width = 40;
+        const int filled = static_cast<int>(share * width);
+        if (showsBar)
+            std::cerr << "\r[" << std::string(filled, '#') << std::string(width - filled, ' ') << "] "
+                      << static_cast<int>(share * 100) << '%' << std::flush;
+    });
+    std::cerr << (showsBar ? "\n" : "");
+    std::cout << "Tuned " << summary.problems << " problems" << (summary.complete ? "" : " before the time ran out")
+              << ", dropped " << summary.dropped << " candidates, and wrote " << summary.file << '\n'
+              << cv::format("A forward took %.3f ms before and takes %.3f ms now\n", before.median,
+                            timeForwards(model, arguments.runs).median);
+}
+
+} // namespace ocl4dnn::cli

@@ -1,0 +1,166 @@
+#include "plugin/cli/model.hpp"
+
+#include <opencv2/core/utils/logger.hpp>
+#include <opencv2/imgcodecs.hpp>
+
+#include <filesystem>
+#include <fstream>
+
+namespace ocl4dnn::cli {
+namespace {
+
+[[noreturn]] void fail(const std::string& message) {
+    CV_Error(cv::Error::StsError, message);
+}
+
+/// Importers log a failure over many lines before they throw it. OPENCV_LOG_LEVEL brings those back.
+class QuietLog {
+public:
+    QuietLog() {
+        if (std::getenv("OPENCV_LOG_LEVEL") == nullptr)
+            cv::utils::logging::setLogLevel(cv::utils::logging::LOG_LEVEL_FATAL);
+    }
+    QuietLog(const QuietLog&) = delete;
+    QuietLog& operator=(const QuietLog&) = delete;
+    ~QuietLog() { cv::utils::logging::setLogLevel(previous_); }
+
+private:
+    cv::utils::logging::LogLevel previous_ = cv::utils::logging::getLogLevel();
+};
+
+/// cv::dnn::readNet() goes by the extension, in lower case only.
+std::string frameworkOf(const std::string& path) {
+    std::string extension = std::filesystem::path(path).extension().string();
+    std::transform(extension.begin(), extension.end(), extension.begin(), [](unsigned char c) { return std::tolower(c); });
+    const std::map<std::string, std::string> frameworks{{".onnx", "onnx"},    {".caffemodel", "caffe"},
+                                                        {".pb", "tensorflow"}, {".weights", "darknet"},
+                                                        {".tflite", "tflite"}};
+    const auto found = frameworks.find(extension);
+    return found == frameworks.end() ? "" : found->second;
+}
+
+cv::dnn::Net readModel(const Arguments& arguments) {
+    requireReadable(arguments.model);
+    if (!arguments.config.empty())
+        requireReadable(arguments.config);
+    try {
+        const QuietLog quiet;
+        cv::dnn::Net net = cv::dnn::readNet(arguments.model, arguments.config, frameworkOf(arguments.model));
+        if (net.empty())
+            fail("it has no layers");
+        return net;
+    } catch (const cv::Exception& error) {
+        fail("OpenCV " CV_VERSION " cannot load " + arguments.model + ": " + error.err);
+    }
+}
+
+/// One per input, with sizes of zero where the model leaves them open.
+std::vector<std::vector<int>> declaredShapes(const cv::dnn::Net& net) {
+    std::vector<std::vector<int>> in;
+    std::vector<std::vector<int>> out;
+    try {
+        const QuietLog quiet;
+        net.getLayerShapes(cv::dnn::MatShape(), 0, in, out);
+    } catch (const cv::Exception&) {
+        in.clear();
+    }
+    in.resize(std::max<size_t>(in.size(), 1));
+    return in;
+}
+
+template <class Value>
+std::map<size_t, Value> byInputIndex(const cv::dnn::Net& net, const std::map<std::string, Value>& byName) {
+    std::map<size_t, Value> values;
+    for (const auto& [name, value] : byName) {
+        const int index = name.empty() ? 0 : net.getLayer(0)->outputNameToIndex(name);
+        if (index < 0)
+            fail("the model has no input named \"" + name + "\"");
+        values[index] = value;
+    }
+    return values;
+}
+
+double channelValue(const std::vector<double>& values, int channel, int channels, const char* option) {
+    if (values.size() != 1 && static_cast<int>(values.size()) != channels)
+        fail(cv::format("--%s has %zu values, but the input has %d channels", option, values.size(), channels));
+    return values[values.size() == 1 ? 0 : channel];
+}
+
+/// The image fills in what the shape leaves open.
+cv::Mat imageInput(const std::string& path, std::vector<int> shape, const Arguments& arguments) {
+    requireReadable(path);
+    if (shape.empty())
+        shape.resize(4);
+    if (shape.size() != 4 || (shape[1] > 0 && shape[1] != 1 && shape[1] != 3))
+        fail("an image needs an input of shape Nx1xHxW or Nx3xHxW; give one with --shape");
+    const cv::Mat image = cv::imread(path, shape[1] == 1 ? cv::IMREAD_GRAYSCALE : cv::IMREAD_COLOR);
+    if (image.empty())
+        fail("cannot decode the image " + path);
+    const cv::Size size(shape[3] > 0 ? shape[3] : image.cols, shape[2] > 0 ? shape[2] : image.rows);
+    cv::Mat blob = cv::dnn::blobFromImages(std::vector(std::max(shape[0], 1), image), 1, size, {},
+                                           arguments.rgb && image.channels() == 3);
+    for (int plane = 0; plane < blob.size[0] * image.channels(); ++plane) {
+        const int channel = plane % image.channels();
+        const double factor = arguments.scale / channelValue(arguments.deviation, channel, image.channels(), "std");
+        const double mean = channelValue(arguments.mean, channel, image.channels(), "mean");
+        cv::Mat values(size, CV_32F, blob.ptr(plane / image.channels(), channel));
+        values.convertTo(values, CV_32F, factor, -mean * factor);
+    }
+    return blob;
+}
+
+cv::Mat randomInput(std::vector<int> shape, size_t index) {
+    if (!shape.empty())
+        shape[0] = std::max(shape[0], 1);
+    if (shape.empty() || *std::min_element(shape.begin(), shape.end()) < 1)
+        fail(cv::format("the model does not fix the shape of input %zu; give it with --shape", index + 1));
+    cv::Mat values(shape, CV_32F);
+    cv::RNG(index + 1).fill(values, cv::RNG::UNIFORM, 0, 1);
+    return values;
+}
+
+} // namespace
+
+void requireReadable(const std::string& path) {
+    std::error_code error;
+    const auto size = std::filesystem::file_size(path, error);
+    if (!error && !std::ifstream(path))
+        error = {errno, std::generic_category()};
+    if (error || size == 0)
+        fail("cannot read " + path + ": " + (error ? error.message() : "the file is empty"));
+}
+
+Model::Model(const Arguments& arguments, int target)
+    : net(readModel(arguments)),
+      outputNames(arguments.outputs.empty() ? net.getUnconnectedOutLayersNames() : arguments.outputs) {
+    for (const std::string& name : outputNames)
+        if (net.getLayerId(name) < 0)
+            fail("the model has no layer named \"" + name + "\"");
+    std::vector<std::vector<int>> shapes = declaredShapes(net);
+    const std::map<size_t, std::string> images = byInputIndex(net, arguments.images);
+    if (!images.empty())
+        shapes.resize(std::max(shapes.size(), images.rbegin()->first + 1));
+    for (const auto& [index, shape] : byInputIndex(net, arguments.shapes)) {
+        shapes.resize(std::max(shapes.size(), index + 1));
+        shapes[index] = shape;
+    }
+    // Net cannot list its inputs' names, so they are renamed to their positions.
+    std::vector<std::string> names;
+    for (size_t i = 0; i < shapes.size(); ++i) {
+        inputs.push_back(images.count(i) != 0 ? imageInput(images.at(i), shapes[i], arguments) : randomInput(shapes[i], i));
+        names.push_back(std::to_string(i));
+    }
+    net.setInputsNames(names);
+    net.setPreferableBackend(cv::dnn::DNN_BACKEND_OPENCV);
+    net.setPreferableTarget(target);
+}
+
+std::vector<cv::Mat> Model::forward() {
+    for (size_t i = 0; i < inputs.size(); ++i)
+        net.setInput(inputs[i], std::to_string(i));
+    std::vector<cv::Mat> outputs;
+    net.forward(outputs, outputNames);
+    return outputs;
+}
+
+} // namespace ocl4dnn::cli

@@ -1,0 +1,170 @@
+"""The networks of the model suite, at full size or small enough for a CPU device."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import timm
+import torch
+from torch import Tensor, nn
+from torchvision import models
+
+
+def unit(inputs: int, outputs: int, size: int = 1, stride: int = 1) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, size, stride, size // 2, bias=False), nn.BatchNorm2d(outputs), nn.SiLU()
+    )
+
+
+class SplitBlock(nn.Module):
+    """Splits the channels, refines one half twice, and joins every stage."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        half = outputs // 2
+        self.widen = unit(inputs, outputs)
+        self.refine = nn.ModuleList(nn.Sequential(unit(half, half, 3), unit(half, half, 3)) for _ in range(2))
+        self.join = unit(4 * half, outputs)
+
+    def forward(self, x: Tensor) -> Tensor:
+        wide = self.widen(x)
+        parts = list(wide.split(int(wide.shape[1]) // 2, 1))
+        for stage in self.refine:
+            parts.append(parts[-1] + stage(parts[-1]))
+        joined: Tensor = self.join(torch.cat(parts, 1))
+        return joined
+
+
+class Detector(nn.Module):
+    """In the style of YOLOv8: a pooling pyramid, a two-way neck, and boxes decoded from distributions."""
+
+    BINS = 16
+    CLASSES = 80
+
+    def __init__(self, width: int, size: int) -> None:
+        super().__init__()
+        w = width
+        self.to8 = nn.Sequential(
+            unit(3, w, 3, 2), unit(w, 2 * w, 3, 2), SplitBlock(2 * w, 2 * w), unit(2 * w, 4 * w, 3, 2)
+        )
+        self.to16 = nn.Sequential(unit(4 * w, 8 * w, 3, 2), SplitBlock(8 * w, 8 * w), unit(8 * w, 4 * w))
+        self.pyramid = unit(16 * w, 8 * w)
+        self.fine = SplitBlock(12 * w, 4 * w)
+        self.down = unit(4 * w, 4 * w, 3, 2)
+        self.coarse = SplitBlock(12 * w, 8 * w)
+        self.heads = nn.ModuleList(
+            nn.Sequential(unit(c, 4 * w, 3), nn.Conv2d(4 * w, 4 * self.BINS + self.CLASSES, 1)) for c in (4 * w, 8 * w)
+        )
+        self.expectation = nn.Conv2d(self.BINS, 1, 1, bias=False)
+        self.expectation.weight.data = torch.arange(float(self.BINS)).view(1, -1, 1, 1)
+        cells = [torch.cartesian_prod(*[torch.arange(size // stride) + 0.5] * 2) for stride in (8, 16)]
+        self.centres = torch.cat(cells).T[None].contiguous()
+
+    def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
+        at8 = self.to8(image)
+        pooled = [self.to16(at8)]
+        for _ in range(3):
+            pooled.append(nn.functional.max_pool2d(pooled[-1], 5, 1, 2))
+        at16 = self.pyramid(torch.cat(pooled, 1))
+        fine = self.fine(torch.cat([nn.functional.interpolate(at16, scale_factor=2.0), at8], 1))
+        coarse = self.coarse(torch.cat([self.down(fine), at16], 1))
+        channels = 4 * self.BINS + self.CLASSES
+        raw = torch.cat([self.heads[0](fine).view(1, channels, -1), self.heads[1](coarse).view(1, channels, -1)], 2)
+        bins, scores = raw.split([4 * self.BINS, self.CLASSES], 1)
+        reach = self.expectation(bins.view(1, 4, self.BINS, -1).transpose(1, 2).softmax(1)).view(1, 4, -1)
+        low, high = self.centres - reach[:, :2], self.centres + reach[:, 2:]
+        return torch.cat([(low + high) / 2, high - low], 1), scores.sigmoid()
+
+
+class UNet(nn.Module):
+    """Goes up once by transposed convolution and once by bilinear resizing."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+
+        def stage(inputs: int, outputs: int) -> nn.Sequential:
+            halves = [
+                (nn.Conv2d(c, outputs, 3, padding=1), nn.BatchNorm2d(outputs), nn.ReLU()) for c in (inputs, outputs)
+            ]
+            return nn.Sequential(*halves[0], *halves[1])
+
+        w = width
+        self.down = nn.ModuleList([stage(3, w), stage(w, 2 * w), stage(2 * w, 4 * w)])
+        self.learned = nn.ConvTranspose2d(4 * w, 2 * w, 2, 2)
+        self.up = nn.ModuleList([stage(4 * w, 2 * w), stage(3 * w, w)])
+        self.classes = nn.Conv2d(w, 5, 1)
+
+    def forward(self, image: Tensor) -> Tensor:
+        full = self.down[0](image)
+        half = self.down[1](nn.functional.max_pool2d(full, 2))
+        quarter = self.down[2](nn.functional.max_pool2d(half, 2))
+        half = self.up[0](torch.cat([half, self.learned(quarter)], 1))
+        wide = nn.functional.interpolate(half, scale_factor=2.0, mode="bilinear")
+        scores: Tensor = self.classes(self.up[1](torch.cat([full, wide], 1)))
+        return scores
+
+
+class Crnn(nn.Module):
+    """Reads a text line of height 32 with a bidirectional LSTM and a GRU."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        layers: list[nn.Module] = []
+        for inputs, outputs, pool in (
+            (1, width, (2, 2)),
+            (width, 2 * width, (2, 2)),
+            (2 * width, 4 * width, (8, 1)),
+        ):
+            layers += [nn.Conv2d(inputs, outputs, 3, padding=1), nn.BatchNorm2d(outputs), nn.ReLU(), nn.MaxPool2d(pool)]
+        self.features = nn.Sequential(*layers)
+        self.channels = 4 * width
+        self.lstm = nn.LSTM(self.channels, self.channels, bidirectional=True)
+        self.gru = nn.GRU(2 * self.channels, self.channels)
+        self.letters = nn.Linear(self.channels, 37)
+
+    def forward(self, line: Tensor) -> Tensor:
+        columns = self.features(line).view(1, self.channels, -1).permute(2, 0, 1)
+        states = self.gru(self.lstm(columns)[0])[0]
+        letters: Tensor = self.letters(states.view(-1, self.channels))
+        return letters
+
+
+Architecture = tuple[Callable[[], nn.Module], tuple[int, ...]]
+
+
+def architectures(small: bool) -> dict[str, Architecture]:
+    """Each network's constructor and input shape, by name."""
+    size = 64 if small else 224
+    image = (1, 3, size, size)
+    canvas = 64 if small else 640
+    classes = 100 if small else 1000
+    depths = [1, 2, 1, 1] if small else [3, 4, 6, 3]
+    return {
+        "resnet50": (lambda: models.ResNet(models.resnet.Bottleneck, depths, num_classes=classes), image),
+        "mobilenet_v2": (lambda: models.mobilenet_v2(num_classes=classes), image),
+        "mobilenet_v3": (models.mobilenet_v3_small if small else models.mobilenet_v3_large, image),
+        "efficientnet_b0": (lambda: models.efficientnet_b0(num_classes=classes), image),
+        "shufflenet_v2": (models.shufflenet_v2_x0_5 if small else models.shufflenet_v2_x1_0, image),
+        "detector": (lambda: Detector(8 if small else 32, canvas), (1, 3, canvas, canvas)),
+        "unet": (lambda: UNet(8 if small else 64), (1, 3, 32, 48) if small else (1, 3, 256, 256)),
+        "crnn": (lambda: Crnn(8 if small else 64), (1, 1, 32, 48 if small else 128)),
+        "vit_s": (lambda: timm.create_model("vit_small_patch16_224", img_size=size, depth=2 if small else 12), image),
+    }
+
+
+def untrained(construct: Callable[[], nn.Module], shape: tuple[int, ...]) -> nn.Module:
+    """A seeded network whose activations keep a usual range, as a trained one's do."""
+    torch.manual_seed(0)
+    model = construct()
+    with torch.no_grad():
+        # The exporter would merge equal parameters, and OpenCV's importer rejects that.
+        for parameter in model.parameters():
+            parameter += 0.01 * torch.randn_like(parameter)
+        for module in model.modules():
+            if isinstance(module, nn.BatchNorm2d):
+                # Mostly positive activations, so that rounding errors do not grow from layer to layer.
+                module.momentum = 1.0
+                module.weight *= 0.5
+                module.bias += 0.5
+        model.train()(torch.randn(1 if isinstance(model, (Detector, Crnn)) else 4, *shape[1:]))
+    return model.eval()
