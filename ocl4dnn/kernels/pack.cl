@@ -36,7 +36,7 @@ KERNEL pack(IN(IN_TYPE, in), OUT(i32, out), struct PackParams p) {
 #if PACKS_HALVES
     uint words[4];
     UNROLL for (int i = 0; i < 4; ++i)
-        asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(words[i]) : "f"(values[2 * i + 1]), "f"(values[2 * i]));
+        __asm__("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(words[i]) : "f"(values[2 * i + 1]), "f"(values[2 * i]));
     ((global uint4*)out)[chunk_index] = QUAD_OF(uint4, words);
 #else
     int words[4];

@@ -9,7 +9,7 @@
 
 INLINE int add_products(int sum, int a, int b) {
 #if INSTRUCTION == DP4A
-    asm("dp4a.s32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+    __asm__("dp4a.s32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
     return sum;
 #elif INSTRUCTION == KHR_DOT
     return sum + dot_4x8packed_ss_int(as_uint(a), as_uint(b));

@@ -29,7 +29,7 @@ INLINE void split(uint bits, uint* high, uint* low) {
     *high = (bits + 0x1000u) & 0xffffe000u;
     *low = as_uint(as_float(bits) - as_float(*high));
 #else
-    asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(*high) : "f"(as_float(bits)));
+    __asm__("cvt.rna.tf32.f32 %0, %1;" : "=r"(*high) : "f"(as_float(bits)));
     *low = 0;
 #endif
 }

@@ -11,24 +11,24 @@ INLINE uint shared_address(local const void* pointer) {
 
 // Copies that are not `valid` read nothing and write zeros.
 INLINE void copy16_async(uint to, global const void* from, bool valid) {
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(valid ? 16 : 0));
+    __asm__ volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(valid ? 16 : 0));
 }
 
 INLINE void copy4_async(uint to, global const void* from, bool valid) {
-    asm volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(to), "l"(from), "r"(valid ? 4 : 0));
+    __asm__ volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(to), "l"(from), "r"(valid ? 4 : 0));
 }
 
 INLINE void commit_copies(void) {
-    asm volatile("cp.async.commit_group;" ::: "memory");
+    __asm__ volatile("cp.async.commit_group;" ::: "memory");
 }
 
 #define TEXT_(x) #x
 #define TEXT(x) TEXT_(x)
-#define AWAIT_COPIES(groups_left) asm volatile("cp.async.wait_group " TEXT(groups_left) ";" ::: "memory")
+#define AWAIT_COPIES(groups_left) __asm__ volatile("cp.async.wait_group " TEXT(groups_left) ";" ::: "memory")
 
 // Four matrices of 8 rows of 16 bytes. Each lane names one row and receives one word of each matrix.
 INLINE void load_matrices(uint to[4], uint row_address) {
-    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+    __asm__ volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
                  : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3])
                  : "r"(row_address)
                  : "memory");
@@ -36,7 +36,7 @@ INLINE void load_matrices(uint to[4], uint row_address) {
 
 // sums (16 x 8) += a (16 rows of 32 bytes) * b (8 columns of 32 bytes), for any element type.
 #define MMA(shape_and_types, sum_constraint, sums, a, b0, b1) \
-    asm("mma.sync.aligned." shape_and_types " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
+    __asm__("mma.sync.aligned." shape_and_types " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
         : sum_constraint((sums)[0]), sum_constraint((sums)[1]), sum_constraint((sums)[2]), sum_constraint((sums)[3]) \
         : "r"((a)[0]), "r"((a)[1]), "r"((a)[2]), "r"((a)[3]), "r"(b0), "r"(b1))
 

@@ -4,7 +4,12 @@
 #include "params.h"
 
 #define INLINE static inline __attribute__((always_inline))
+#ifdef LIMITS_REGISTERS
+// NVIDIA's compiler ignores a register limit for a kernel that states its work-group size.
+#define KERNEL kernel void
+#else
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
+#endif
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("unroll 1")
 #define PASTE_(a, b) a##b

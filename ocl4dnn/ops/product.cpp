@@ -49,7 +49,7 @@ Program tileProgram(const Tile& tile, const ProductOperands& operands) {
     if (family == Family::Int8KhrDot)
         program.options = "-cl-std=CL3.0";
     if (shape.registers != 0)
-        program.options = "-cl-nv-maxrregcount=" + std::to_string(shape.registers);
+        program.define("LIMITS_REGISTERS", 1).options = "-cl-nv-maxrregcount=" + std::to_string(shape.registers);
     return program;
 }
 

@@ -1,0 +1,43 @@
+// The benchmark's parts. Each checks the outputs that it times, and prints one row per figure.
+#pragma once
+
+#include "test/support/nets.hpp"
+
+namespace ocl4dnn::perf {
+
+using Words = std::vector<std::string>;
+
+/// A row of tab-separated values: what was done, by whom, the figure, its unit, and the error of the outputs.
+void printFigure(const std::string& work, const std::string& who, double value, const char* unit, double error);
+/// Throws unless the error is within the tolerance. Returns the error.
+double checked(double error, double tolerance, const std::string& work);
+
+/// The median of the calls that fit into about a second, and of at least three, after one to warm up.
+double medianMilliseconds(const std::function<void()>& action);
+/// The time per call of enqueuing back to back and then waiting for the device.
+double deviceMilliseconds(const std::function<void()>& enqueue);
+
+/// "FILE.onnx" of the model suite, or "FILE.onnx:BATCH", or "FILE.onnx:1x3x320x320".
+struct ModelRun {
+    ModelRun(const std::string& argument, int target);
+    std::vector<cv::Mat> forward();
+
+    std::string name;
+    cv::dnn::Net net;
+    cv::Mat input;
+    std::vector<cv::String> outputNames;
+};
+
+void benchModels(const Words& models, bool withOpenCVsOpenCL);
+void benchFirstForward(const std::string& model, const std::string& state);
+void benchMemory(const Words& models);
+void printProfiles(const Words& models);
+void benchProducts(const Words& clblastParameters);
+void benchBandwidth();
+/// Prints the time of every candidate kernel of the models and of the product sizes, for fit_tiles.py.
+void sweepTiles(const Words& models, double seconds, size_t candidates);
+
+/// M, N and K.
+const std::vector<std::array<int, 3>>& productSizes();
+
+} // namespace ocl4dnn::perf

@@ -1,0 +1,98 @@
+#include "ocl4dnn/ops/region.hpp"
+#include "ocl4dnn/ops/sampling.hpp"
+#include "test/support/harness.hpp"
+
+#include <cmath>
+
+namespace ocl4dnn::test {
+
+TEST(Sampling, GatherCountsNegativeIndicesFromTheEnd) {
+    const Array data = randomArray({4, 9, 35});
+    for (const Shape& indexShape : std::vector<Shape>{{11, 1}, {4, 11, 35}}) {
+        Array indices = randomArray(indexShape, Type::I32, -9, 8);
+        indices.values[0] = 9;
+        Harness harness(false);
+        const Tensor out = harness.output({4, 11, 35});
+        planGather(harness.plan, harness.input(data), 1, harness.input(indices), out);
+        const Array expected = Array::generate(out.shape, [&](const Shape& i) {
+            return indices(i) == 9 ? NAN : data({i[0], (static_cast<int>(indices(i)) + 9) % 9, i[2]});
+        });
+        EXPECT_TRUE(isClose(harness.result(out), expected, 0));
+        EXPECT_TRUE(throwsWith([&] { planGather(harness.plan, harness.input(data), 1, indices.constant(), out); }, {"index 9", "size 9"}));
+    }
+}
+
+TEST(Sampling, PadsAnyAxesInEveryMode) {
+    for (const PadMode mode : {PadMode::Constant, PadMode::Reflect, PadMode::Edge}) {
+        for (int trial = 0; trial < 8; ++trial) {
+            const Array values = randomArray({pick(1, 3), pick(1, 4), pick(2, 9), pick(2, 30)});
+            Shape before(4);
+            Shape shape = values.shape;
+            for (int axis = 0; axis < 4; ++axis) {
+                const int most = pick(0, 1) * 3;
+                before[axis] = pick(0, most);
+                shape[axis] += before[axis] + pick(0, most);
+            }
+            Harness harness(false);
+            const Tensor out = harness.output(shape);
+            planPad(harness.plan, harness.input(values), before, mode, 7, out);
+            const Array expected = Array::generate(shape, [&](Shape i) {
+                const int border = mode == PadMode::Constant ? cv::BORDER_CONSTANT
+                                   : mode == PadMode::Edge   ? cv::BORDER_REPLICATE
+                                                             : cv::BORDER_REFLECT_101;
+                for (int axis = 0; axis < 4; ++axis)
+                    if ((i[axis] = cv::borderInterpolate(i[axis] - before[axis], values.shape[axis], border)) < 0)
+                        return 7.0;
+                return values(i);
+            });
+            EXPECT_TRUE(isClose(harness.result(out), expected, 0));
+        }
+    }
+}
+
+TEST(Sampling, ResizesInEveryMode) {
+    for (const ResizeMode mode : std::vector<ResizeMode>{{false, false, false}, {false, true, false}, {false, false, true},
+                                                         {true, false, false},  {true, true, false},  {true, false, true}}) {
+        // No source coordinate of these sizes is close to a rounding boundary without being on it.
+        const Array values = randomArray({2, 5, 7, 23});
+        Harness harness(false);
+        const Tensor out = harness.output({2, 5, 16, 8});
+        planResize(harness.plan, harness.input(values), mode, out);
+        const auto source = [&](const Shape& i, int axis) {
+            const int corner = mode.alignCorners ? 1 : 0;
+            const double centre = mode.halfPixelCentres ? 0.5 : 0;
+            const double x = (i[axis] + centre) * (values.shape[axis] - corner) / (out.shape[axis] - corner);
+            return std::clamp(mode.linear ? x - centre : std::floor(x + 0.5 * corner), 0.0, values.shape[axis] - 1.0);
+        };
+        const Array expected = Array::generate(out.shape, [&](const Shape& i) {
+            double sum = 0;
+            for (int y = 0; y < 7; ++y)
+                for (int x = 0; x < 23; ++x)
+                    sum += values({i[0], i[1], y, x}) * std::max(0.0, 1 - std::abs(y - source(i, 2))) *
+                           std::max(0.0, 1 - std::abs(x - source(i, 3)));
+            return sum;
+        });
+        EXPECT_TRUE(isClose(harness.result(out), expected, fp32Tolerance));
+    }
+}
+
+TEST(Sampling, RegionDecodesBoxes) {
+    const Array raw = randomArray({2, 5, 7, 3, 9}, Type::F32, -3, 3);
+    const Array anchors = randomArray({3, 2}, Type::F32, 10, 90);
+    Harness harness(false);
+    const Tensor out = harness.output(raw.shape);
+    planRegion(harness.plan, {harness.input(raw).reshaped({2, 5, 7, 27}), anchors.constant(), out, 4, {224, 160}, 0.25F, -1, 1.1F});
+    const auto sigmoid = [](double x) { return 1 / (1 + std::exp(-x)); };
+    const Array expected = Array::generate(raw.shape, [&](const Shape& i) {
+        const int field = i[4];
+        if (field < 2)
+            return (i[2 - field] + (sigmoid(raw(i)) - 0.5) * 1.1 + 0.5) / raw.shape[2 - field];
+        if (field < 4)
+            return std::exp(raw(i)) * anchors({i[3], field - 2}) / (field == 2 ? 224 : 160);
+        const double score = sigmoid(raw(i)) * sigmoid(raw({i[0], i[1], i[2], i[3], 4}));
+        return field == 4 ? sigmoid(raw(i)) : score > 0.25 ? score : 0;
+    });
+    EXPECT_TRUE(isClose(harness.result(out), expected, fp32Tolerance));
+}
+
+} // namespace ocl4dnn::test

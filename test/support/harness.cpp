@@ -1,0 +1,80 @@
+#include "test/support/harness.hpp"
+
+#include <set>
+
+namespace ocl4dnn::test {
+namespace {
+
+/// As a float or a half this is NaN; as an integer, -1 or 255.
+constexpr int poisonByte = 0xFF;
+constexpr int guardElements = 64;
+
+} // namespace
+
+Harness::Harness(bool aligned, const Settings& settings, Plan::Chooser chooser, const Device& device)
+    : plan(device, settings, std::move(chooser)), offset_(aligned ? 16 : 3) {}
+
+Tensor Harness::addSlot(const Shape& shape, Type type, const cv::Mat& values) {
+    // Under a memory checker nothing follows the tensor, so that the first byte past it is caught.
+    const bool exact = settingOr("OCL4DNN_TEST_EXACT_BUFFERS", 0) != 0;
+    cv::Mat bytes(1, (offset_ + elementCount(shape) + (exact ? 0 : guardElements)) * sizeOf(type), CV_8U,
+                  cv::Scalar(poisonByte));
+    if (!values.empty())
+        std::copy(values.datastart, values.dataend, bytes.data + static_cast<ptrdiff_t>(offset_) * sizeOf(type));
+    bytes.copyTo(slots_.emplace_back());
+    return Tensor::slot(static_cast<int>(slots_.size()) - 1, shape, type, offset_);
+}
+
+Tensor Harness::input(const Array& values, Type type) {
+    return addSlot(values.shape, type, values.toMat(type));
+}
+
+Tensor Harness::output(const Shape& shape, Type type) {
+    return addSlot(shape, type, {});
+}
+
+Array Harness::result(const Tensor& out) {
+    // The second run has no packing launches, and finds the first one's results in the scratch buffers.
+    for (int run = 0; run < 2 && !hasRun_; ++run)
+        enqueue();
+    hasRun_ = true;
+    cv::Mat bytes;
+    slots_[out.storage->index].copyTo(bytes);
+    const int begin = offset_ * sizeOf(out.type);
+    const int end = begin + out.count() * sizeOf(out.type);
+    const auto isPoison = [](uchar byte) { return byte == poisonByte; };
+    EXPECT_TRUE(std::all_of(bytes.data, bytes.data + begin, isPoison)) << "a kernel wrote before its output";
+    EXPECT_TRUE(std::all_of(bytes.data + end, bytes.data + bytes.cols, isPoison)) << "a kernel wrote past its output";
+    return Array(cv::Mat(1, out.count(), depthOf(out.type), bytes.data + begin)).reshaped(out.shape);
+}
+
+bool Harness::launches(const std::string& kernel) const {
+    const std::vector<std::string> names = plan.kernelNames();
+    return std::find(names.begin(), names.end(), kernel) != names.end();
+}
+
+void forEachTile(const std::function<void(const Plan::Chooser&)>& check) {
+    std::vector<std::string> offered;
+    check([&](const Choice& choice) {
+        offered = choice.candidates;
+        return 0;
+    });
+    ASSERT_FALSE(offered.empty()) << "the problem offers no choice of tile";
+    std::set<std::string> seen;
+    for (size_t i = 0; i < offered.size(); ++i) {
+        const std::string& name = offered[i];
+        const bool splits = name.substr(name.rfind('/')) != "/1";
+        if (!seen.insert(name.substr(0, splits ? name.find('/') : name.rfind('/'))).second || i == 0)
+            continue;
+        SCOPED_TRACE(name);
+        check([i](const Choice&) { return i; });
+    }
+}
+
+Device withComputeUnits(int units) {
+    Device device = Device::current();
+    device.computeUnits = units;
+    return device;
+}
+
+} // namespace ocl4dnn::test

@@ -1,0 +1,112 @@
+#include "test/support/spy.hpp"
+
+#include <CL/cl_layer.h>
+
+#include <algorithm>
+#include <cstring>
+
+using ocl4dnn::test::Spy;
+
+#define SPY_EXPORT extern "C" __attribute__((visibility("default")))
+
+extern "C" {
+__attribute__((visibility("default"))) Spy ocl4dnn_spy;
+}
+
+namespace {
+
+const cl_icd_dispatch* driver = nullptr;
+cl_icd_dispatch hooks{};
+
+bool fails(Spy::Call kind) {
+    return ++ocl4dnn_spy.calls[kind] == ocl4dnn_spy.failAt[kind];
+}
+
+template <auto Function, Spy::Call Kind, class Result, class... Arguments>
+Result counted(Arguments... arguments) {
+    if constexpr (std::is_same_v<Result, cl_int>) {
+        if (fails(Kind))
+            return CL_OUT_OF_RESOURCES;
+    } else {
+        ++ocl4dnn_spy.calls[Kind];
+    }
+    return (driver->*Function)(arguments...);
+}
+
+template <auto Function, Spy::Call Kind>
+void count() {
+    hooks.*Function = counted<Function, Kind>;
+}
+
+cl_mem createBuffer(cl_context context, cl_mem_flags flags, size_t size, void* host, cl_int* status) {
+    if (fails(Spy::CreateBuffer)) {
+        if (status != nullptr)
+            *status = CL_MEM_OBJECT_ALLOCATION_FAILURE;
+        return nullptr;
+    }
+    cl_mem buffer = driver->clCreateBuffer(context, flags, size, host, status);
+    if (buffer != nullptr)
+        ocl4dnn_spy.liveBytes += static_cast<int64_t>(size);
+    return buffer;
+}
+
+/// OpenCV and the plugin each release a buffer or a kernel exactly once.
+cl_int releaseBuffer(cl_mem buffer) {
+    size_t size = 0;
+    driver->clGetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof size, &size, nullptr);
+    ocl4dnn_spy.liveBytes -= static_cast<int64_t>(size);
+    return driver->clReleaseMemObject(buffer);
+}
+
+cl_kernel createKernel(cl_program program, const char* name, cl_int* status) {
+    if (fails(Spy::CreateKernel)) {
+        if (status != nullptr)
+            *status = CL_OUT_OF_RESOURCES;
+        return nullptr;
+    }
+    ++ocl4dnn_spy.liveKernels;
+    return driver->clCreateKernel(program, name, status);
+}
+
+cl_int releaseKernel(cl_kernel kernel) {
+    --ocl4dnn_spy.liveKernels;
+    return driver->clReleaseKernel(kernel);
+}
+
+} // namespace
+
+SPY_EXPORT cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void* param_value,
+                                 size_t* param_value_size_ret) {
+    const cl_layer_api_version version = CL_LAYER_API_VERSION_100;
+    if (param_name != CL_LAYER_API_VERSION || (param_value != nullptr && param_value_size < sizeof version))
+        return CL_INVALID_VALUE;
+    if (param_value != nullptr)
+        std::memcpy(param_value, &version, sizeof version);
+    if (param_value_size_ret != nullptr)
+        *param_value_size_ret = sizeof version;
+    return CL_SUCCESS;
+}
+
+SPY_EXPORT cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch, cl_uint* num_entries_ret,
+                              const cl_icd_dispatch** layer_dispatch_ret) {
+    using Table = cl_icd_dispatch;
+    driver = target_dispatch;
+    hooks.clCreateBuffer = createBuffer;
+    hooks.clReleaseMemObject = releaseBuffer;
+    hooks.clCreateKernel = createKernel;
+    hooks.clReleaseKernel = releaseKernel;
+    count<&Table::clBuildProgram, Spy::BuildProgram>();
+    count<&Table::clEnqueueNDRangeKernel, Spy::Launch>();
+    count<&Table::clEnqueueReadBuffer, Spy::Read>();
+    count<&Table::clEnqueueReadBufferRect, Spy::Read>();
+    count<&Table::clEnqueueMapBuffer, Spy::Read>();
+    count<&Table::clEnqueueWriteBuffer, Spy::Write>();
+    count<&Table::clEnqueueWriteBufferRect, Spy::Write>();
+    count<&Table::clEnqueueCopyBuffer, Spy::Copy>();
+    count<&Table::clEnqueueCopyBufferRect, Spy::Copy>();
+    count<&Table::clFinish, Spy::Wait>();
+    count<&Table::clWaitForEvents, Spy::Wait>();
+    *num_entries_ret = std::min<cl_uint>(num_entries, sizeof hooks / sizeof(void*));
+    *layer_dispatch_ret = &hooks;
+    return CL_SUCCESS;
+}
