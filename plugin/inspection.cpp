@@ -3,6 +3,7 @@
 
 #include "layers/chain.hpp"
 #include "layers/graph.hpp"
+#include "ocl4dnn/runtime/profiling.hpp"
 
 #include <ocl4dnn/plugin.hpp>
 
@@ -24,7 +25,7 @@ void describeLaunches(const Chain& chain, const Plan& plan, LayerReport& row) {
     for (const std::string& name : plan.kernelNames())
         row.kernels.push_back({name});
     if (!plan.choices().empty())
-        row.tile = plan.choices().front().candidates[plan.choices().front().chosen];
+        row.tile = plan.choices().back().candidates[plan.choices().back().chosen];
     for (size_t m = 1; m < chain.members().size(); ++m)
         row.fused.push_back(chain.members()[m]->params.name);
 }

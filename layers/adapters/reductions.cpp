@@ -83,7 +83,7 @@ void planLrn(Plan& plan, const LayerView& layer) {
     const int radius = fields.size / 2;
     const auto size = static_cast<float>(fields.size);
     const float window = !fields.normBySize ? 1 : spatial ? size * size : size;
-    const LocalResponse response{{spatial ? 0 : radius, spatial ? radius : 0, spatial ? radius : 0},
+    const LocalResponse response{spatial ? 0 : radius, spatial ? radius : 0,
                                  fields.alpha / window,
                                  fields.beta,
                                  fields.bias};

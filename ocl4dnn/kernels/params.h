@@ -64,6 +64,16 @@ struct ProductParams {
     int aligned_quads; // whether the output and the addend can be accessed four pixels at a time
 };
 
+struct WinogradParams {
+    int images;
+    int inputs;
+    int outputs;
+    struct Divisor tiles; // of all images, rounded up to whole quads
+    struct Divisor tiles_down;
+    struct Divisor tiles_across;
+    int aligned_quads;
+};
+
 struct FewRowsParams {
     int rows;
     int columns;
@@ -136,8 +146,10 @@ struct NormalizeParams {
 
 struct LrnParams {
     int count;
-    struct Divisor size[3]; // channels, height, width
-    int radius[3];
+    int channels;
+    struct Divisor strips;
+    struct Divisor height;
+    struct Divisor width;
     float alpha;
     float beta;
     float bias;

@@ -1,5 +1,6 @@
 // Rescales each line of [outer][length][inner] by its own statistics, which are always FP32.
-// A work-item keeps its first CACHED elements in registers, so most lines are read from memory once.
+// A work-item keeps its first CACHED pieces in registers, so most lines are read from memory once.
+// A piece is WIDTH elements: four where lines are contiguous and aligned.
 #include "team.cl"
 
 #define SOFTMAX 0
@@ -8,20 +9,38 @@
 #define CENTRE 3
 #define UNIT_NORM 4
 
-#define READ(i) (LOAD(IN_TYPE, in, in_at + start + (i) * p.inner.value) * n.in_scale)
-#define EACH_ELEMENT(statement) \
+#if WIDTH == 4
+typedef float4 piece;
+#define LOAD_PIECE(type, p, i) convert_float4(LOAD4(type, p, i))
+#define STORE_PIECE STORE4
+#define FOLD(combine, x) combine(combine((x).s0, (x).s1), combine((x).s2, (x).s3))
+#else
+typedef float piece;
+#define LOAD_PIECE LOAD
+#define STORE_PIECE STORE
+#define FOLD(combine, x) (x)
+#endif
+
+#define READ(i) (LOAD_PIECE(IN_TYPE, in, in_at + start + (i) * p.inner.value) * n.in_scale)
+#define WEIGHT(name, i) (WEIGHT_PER_ELEMENT ? LOAD_PIECE(WEIGHT_TYPE, name, name##_at + first_weight + (i)) \
+                                            : (piece)(LOAD(WEIGHT_TYPE, name, name##_at + first_weight + quotient(i, n.run))))
+#define EACH_PIECE(statement) \
     UNROLL for (int j = 0; j < CACHED; ++j) { \
-        const int i = team.lane + j * team.lanes; \
-        const float x = cached[j]; \
+        const int i = (team.lane + j * team.lanes) * WIDTH; \
+        const piece x = cached[j]; \
         if (i < p.length) { statement; } \
     } \
-    _Pragma("unroll 4") for (int i = team.lane + CACHED * team.lanes; i < p.length; i += team.lanes) { \
-        const float x = READ(i); \
+    _Pragma("unroll 4") for (int i = (team.lane + CACHED * team.lanes) * WIDTH; i < p.length; i += team.lanes * WIDTH) { \
+        const piece x = READ(i); \
         statement; \
     }
 
-INLINE float rescale(float x, float centre, float spread) {
+INLINE piece rescale(piece x, float centre, float spread) {
     return MODE == SOFTMAX ? exp(x - centre) * spread : MODE == LOG_SOFTMAX ? x - centre - spread : (x - centre) * spread;
+}
+
+INLINE float sum_of(piece x) {
+    return FOLD(op_add, x);
 }
 
 KERNEL rescale_lines(IN(IN_TYPE, in), IN(WEIGHT_TYPE, scale), IN(WEIGHT_TYPE, shift), OUT(OUT_TYPE, out),
@@ -33,43 +52,45 @@ KERNEL rescale_lines(IN(IN_TYPE, in), IN(WEIGHT_TYPE, scale), IN(WEIGHT_TYPE, sh
     const int start = outer * p.length * p.inner.value + inner;
     const int first_weight = peel(&outer, n.period) * n.line_stride;
 
-    float cached[CACHED];
-    UNROLL for (int j = 0; j < CACHED; ++j)
-        cached[j] = team.lane + j * team.lanes < p.length ? READ(team.lane + j * team.lanes) : 0.0f;
+    piece cached[CACHED];
+    UNROLL for (int j = 0; j < CACHED; ++j) {
+        const int i = (team.lane + j * team.lanes) * WIDTH;
+        cached[j] = i < p.length ? READ(i) : (piece)(0.0f);
+    }
 
     float centre = 0.0f;
     float spread = 0.0f;
 #if MODE == SOFTMAX || MODE == LOG_SOFTMAX
     centre = -INFINITY;
-    EACH_ELEMENT(centre = fmax(centre, x))
+    EACH_PIECE(centre = fmax(centre, FOLD(fmax, x)))
     COMBINE_TEAM(team, shared, centre, fmax)
-    EACH_ELEMENT(spread += exp(x - centre))
+    EACH_PIECE(spread += sum_of(exp(x - centre)))
     COMBINE_TEAM(team, shared, spread, op_add)
     spread = MODE == SOFTMAX ? 1.0f / spread : log(spread);
 #elif MODE == UNIT_NORM
-    EACH_ELEMENT(spread += op_pow(fabs(x), n.power))
+    EACH_PIECE(spread += sum_of(SQUARES ? x * x : pow(fabs(x), (piece)(n.power))))
     COMBINE_TEAM(team, shared, spread, op_add)
     spread = pow(spread + n.epsilon, -1.0f / n.power);
 #else
     // Two passes: the mean of squares less the squared mean would cancel.
-    EACH_ELEMENT(centre += x)
+    EACH_PIECE(centre += sum_of(x))
     COMBINE_TEAM(team, shared, centre, op_add)
     centre /= p.length;
-    EACH_ELEMENT(spread += (x - centre) * (x - centre))
+    EACH_PIECE(spread += sum_of((x - centre) * (x - centre)))
     COMBINE_TEAM(team, shared, spread, op_add)
     spread = MODE == CENTRE ? 1.0f : 1.0f / sqrt(spread / p.length + n.epsilon);
 #endif
 
     if (!team.active)
         return;
-    EACH_ELEMENT({
-        float y = rescale(x, centre, spread);
+    EACH_PIECE({
+        piece y = rescale(x, centre, spread);
         if (HAS_SCALE)
-            y *= LOAD(WEIGHT_TYPE, scale, scale_at + first_weight + quotient(i, n.run));
+            y *= WEIGHT(scale, i);
         if (HAS_SHIFT)
-            y += LOAD(WEIGHT_TYPE, shift, shift_at + first_weight + quotient(i, n.run));
+            y += WEIGHT(shift, i);
         if (QUANTIZES)
-            y = op_quantize(y, n.out_scale, n.out_zero_point);
-        STORE(OUT_TYPE, out, out_at + start + i * p.inner.value, y);
+            y = clamp(rint(y / n.out_scale) + n.out_zero_point, -128.0f, 127.0f);
+        STORE_PIECE(OUT_TYPE, out, out_at + start + i * p.inner.value, y);
     })
 }

@@ -2,7 +2,7 @@
 
 #include "ocl4dnn/ops/elementwise.hpp"
 #include "ocl4dnn/ops/matmul.hpp"
-#include "ocl4dnn/ops/product.hpp"
+#include "ocl4dnn/ops/winograd.hpp"
 #include "ocl4dnn/runtime/error.hpp"
 
 namespace ocl4dnn {
@@ -110,7 +110,8 @@ void planConvolution(Plan& plan, const Convolution& convolution, Epilogue epilog
     product.outSize = Window::spatial(out.shape);
     product.fill = fill;
     epilogue.addend = byGroup(plan, epilogue.addend, groups, {pixelCount(out)});
-    planProduct(plan, product, epilogue);
+    if (!tryWinograd(plan, convolution, product, epilogue))
+        planProduct(plan, product, epilogue);
 }
 
 void planTransposedConvolution(Plan& plan, const Convolution& convolution, Epilogue epilogue) {

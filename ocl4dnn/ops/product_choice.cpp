@@ -113,10 +113,33 @@ std::string describe(const ProductKernel& kernel) {
                       shape.partN, kernel.splits());
 }
 
-/// Everything that can change which kernel is fastest, as tuning results are stored under it.
-std::string describe(const Product& product, const Epilogue& epilogue, const std::vector<Family>& families) {
+std::vector<Family> familiesFor(const Plan& plan, const Product& product) {
+    if (product.right.type == Type::I8)
+        return {int8Family(plan.device(), plan.settings().int8Kernel)};
+    return floatFamilies(plan.device(), plan.settings(), product);
+}
+
+/// With their estimated times, fastest first.
+std::vector<std::pair<double, ProductKernel>> rankKernels(const Plan& plan, const Product& product) {
+    const Device& device = plan.device();
+    std::vector<ProductKernel> kernels;
+    for (const Family family : familiesFor(plan, product))
+        for (const Tile& tile : tilesFor(device, family))
+            addSplits(device, product, tile, kernels);
+    const SplitCost extra = splitCostFor(device);
+    std::vector<std::pair<double, ProductKernel>> ranking;
+    ranking.reserve(kernels.size());
+    for (const ProductKernel& kernel : kernels)
+        ranking.emplace_back(estimateTime(device, product, kernel, extra), kernel);
+    std::stable_sort(ranking.begin(), ranking.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
+    return ranking;
+}
+
+} // namespace
+
+std::string describeProduct(const Plan& plan, const Product& product, const Epilogue& epilogue) {
     std::string text = "product";
-    for (const Family family : families)
+    for (const Family family : familiesFor(plan, product))
         text += std::string(" ") + nameOf(family);
     text += cv::format(" types=%s,%s,%s batches=%d rows=%d columns=%d channels=%d gathers=%d addend=%d variable=%d%d",
                        nameOf(product.left.type), nameOf(product.right.type), nameOf(product.out.type),
@@ -128,27 +151,17 @@ std::string describe(const Product& product, const Epilogue& epilogue, const std
            " dilation=" + list(window.dilation) + " pad=" + list(window.pad);
 }
 
-} // namespace
+double estimateProductTime(const Plan& plan, const Product& product) {
+    const auto ranking = rankKernels(plan, product);
+    return ranking.empty() ? HUGE_VAL : ranking[0].first;
+}
 
 ProductKernel chooseProductKernel(Plan& plan, const Product& product, const Epilogue& epilogue) {
-    const Device& device = plan.device();
-    const std::vector<Family> families = epilogue.sumsInt8()
-                                             ? std::vector{int8Family(device, plan.settings().int8Kernel)}
-                                             : floatFamilies(device, plan.settings(), product);
-    std::vector<ProductKernel> kernels;
-    for (const Family family : families)
-        for (const Tile& tile : tilesFor(device, family))
-            addSplits(device, product, tile, kernels);
-
-    const SplitCost extra = splitCostFor(device);
-    std::vector<std::pair<double, size_t>> ranking;
-    for (size_t i = 0; i < kernels.size(); ++i)
-        ranking.emplace_back(estimateTime(device, product, kernels[i], extra), i);
-    std::sort(ranking.begin(), ranking.end());
-    Choice choice{describe(product, epilogue, families), {}};
-    for (const auto& [time, index] : ranking)
-        choice.candidates.push_back(describe(kernels[index]));
-    return kernels[ranking[plan.choose(std::move(choice))].second];
+    const auto ranking = rankKernels(plan, product);
+    Choice choice{describeProduct(plan, product, epilogue), {}};
+    for (const auto& [time, kernel] : ranking)
+        choice.candidates.push_back(describe(kernel));
+    return ranking[plan.choose(std::move(choice))].second;
 }
 
 } // namespace ocl4dnn

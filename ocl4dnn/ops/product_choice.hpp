@@ -18,6 +18,12 @@ struct ProductKernel {
 /// Ranks the kernels that the device and the settings allow by their estimated time, and lets the plan choose.
 ProductKernel chooseProductKernel(Plan& plan, const Product& product, const Epilogue& epilogue);
 
+/// Of the best float kernel, in nanoseconds.
+double estimateProductTime(const Plan& plan, const Product& product);
+
+/// Everything that can change which kernel is fastest. Tuning results are stored under it.
+std::string describeProduct(const Plan& plan, const Product& product, const Epilogue& epilogue);
+
 /// Values per 16-byte chunk.
 inline int chunkLength(Family family) {
     return family == Family::Half ? 8 : 16;

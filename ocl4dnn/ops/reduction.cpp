@@ -33,13 +33,13 @@ constexpr std::array<Reducer, 10> reducers{{
 constexpr int elementsPerLane = 16;
 
 /// Chooses the team's size: enough lanes for the line's length, and more while the device would be idle.
-AxisParams teamParams(const Device& device, int lines, int length, int inner) {
+AxisParams teamParams(const Device& device, int lines, int length, int inner, int width = 1) {
     AxisParams params{lines, length, divisor(inner), 0};
     // Strided lines need neighbouring work-items on neighbouring lines, to fill at least a memory sector.
     const int mostLanes = std::max(1, device.groupSize / (inner == 1 ? 1 : std::min(inner, 8)));
     const auto grows = [&](int lanes) {
         const bool idle = int64_t{lanes} * lines < int64_t{device.computeUnits} * 256;
-        return 2 * lanes <= mostLanes && lanes < length &&
+        return 2 * lanes <= mostLanes && lanes * width < length &&
                (lanes * elementsPerLane < length || idle || (inner == 1 && lanes < 8));
     };
     while (grows(1 << params.lanes_log2))
@@ -136,7 +136,10 @@ void planNormalization(Plan& plan, const Normalization& normalization) {
             shift = denseCopy(plan, shift, weights.type);
     }
 
-    const AxisParams params = teamParams(plan.device(), lines[0] * lines[2], lines[1], lines[2]);
+    const int run = lines[1] / weightsPerLine;
+    const bool aligned = (in.offset | normalization.out.offset | weights.offset | shift.offset | lines[1]) % 4 == 0;
+    const int width = aligned && lines[2] == 1 && (run == 1 || run % 4 == 0) ? 4 : 1;
+    const AxisParams params = teamParams(plan.device(), lines[0] * lines[2], lines[1], lines[2], width);
     NormalizeParams values{};
     values.epsilon = normalization.epsilon;
     values.power = normalization.power;
@@ -145,11 +148,12 @@ void planNormalization(Plan& plan, const Normalization& normalization) {
     values.out_zero_point = static_cast<float>(normalization.outZeroPoint);
     values.period = divisor(normalization.weightPeriod);
     values.line_stride = weightsPerLine;
-    values.run = divisor(lines[1] / weightsPerLine);
+    values.run = divisor(run);
 
     Program program("rescale_lines");
     program.define("MODE", static_cast<int>(normalization.mode));
-    program.define("CACHED", lines[1] <= 4 << params.lanes_log2 ? 4 : elementsPerLane);
+    program.define("CACHED", (lines[1] <= 4 << params.lanes_log2 ? 4 : elementsPerLane) / width);
+    program.define("WIDTH", width).define("WEIGHT_PER_ELEMENT", run == 1).define("SQUARES", normalization.power == 2);
     program.define("IN_TYPE", in.type).define("OUT_TYPE", normalization.out.type);
     program.define("WEIGHT_TYPE", weights ? weights.type : Type::F32);
     program.define("HAS_SCALE", static_cast<bool>(normalization.scale)).define("HAS_SHIFT", static_cast<bool>(shift));
@@ -161,12 +165,18 @@ void planNormalization(Plan& plan, const Normalization& normalization) {
 void planLocalResponse(Plan& plan, const LocalResponse& response, const Tensor& in, const Tensor& out) {
     requireEqual("the input's rank", in.rank(), "the rank that LRN takes", 4);
     requireEqual("the output's size", out.count(), "the input's", in.count());
-    LrnParams params{in.count(), {}, {}, response.alpha, response.beta, response.bias};
-    for (int axis = 0; axis < 3; ++axis) {
-        params.size[axis] = divisor(in.shape[1 + axis]);
-        params.radius[axis] = response.radius[axis];
-    }
-    plan.launch(Program("lrn").define("TYPE", commonType(in, out)), params.count).in(in).out(out).value(params);
+    // Further channels add nothing, and each one takes a register.
+    const int channelRadius = std::min(response.channelRadius, in.shape[1] - 1);
+    if (channelRadius > 128)
+        throw Unsupported("the window spans more than 257 channels");
+    const int strip = channelRadius > 0 ? 8 : 2;
+    const int strips = divideUp(in.shape[1], strip);
+    const LrnParams params{in.count() / in.shape[1] * strips, in.shape[1], divisor(strips), divisor(in.shape[2]),
+                           divisor(in.shape[3]), response.alpha, response.beta, response.bias};
+    Program program("lrn");
+    program.define("TYPE", commonType(in, out)).define("STRIP", strip).define("CHANNEL_RADIUS", channelRadius);
+    program.define("PIXEL_RADIUS", std::min(response.pixelRadius, std::max(in.shape[2], in.shape[3])));
+    plan.launch(program, params.count).in(in).out(out).value(params);
 }
 
 } // namespace ocl4dnn

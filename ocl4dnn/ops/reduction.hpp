@@ -42,8 +42,9 @@ void planNormalization(Plan& plan, const Normalization& normalization);
 
 /// out = in * (bias + alpha * the sum of squares over a box) ^ -beta, for [image][channel][height][width].
 struct LocalResponse {
-    /// The box's reach over channels, rows and columns.
-    std::array<int, 3> radius;
+    /// The box's reach over channels, and over rows and columns.
+    int channelRadius;
+    int pixelRadius;
     float alpha;
     float beta;
     float bias;

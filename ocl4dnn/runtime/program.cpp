@@ -3,6 +3,7 @@
 #include "ocl4dnn/runtime/error.hpp"
 
 #include <opencv2/core/ocl.hpp>
+#include <opencv2/core/utils/logger.hpp>
 
 #include <algorithm>
 #include <atomic>
@@ -64,10 +65,14 @@ void buildEntry(const Program& program, ProgramCache::Entry& entry) {
     // OpenCV keeps binaries on disk, in a file per name and source hash, so threads never write to the same one.
     const cv::ocl::ProgramSource source("ocl4dnn", program.name, program.source(), "");
     cv::String log;
+    cv::TickMeter meter;
+    meter.start();
     // Without -w, some drivers print a count of warnings to the program's standard error.
     entry.program = cv::ocl::Program(source, "-w " + program.options, log);
     if (entry.program.ptr() == nullptr)
         CV_Error(cv::Error::OpenCLApiCallError, "kernel " + program.name + " failed to build: " + log);
+    meter.stop();
+    CV_LOG_INFO(nullptr, "ocl4dnn: program " << program.name << " took " << meter.getTimeMilli() << " ms");
     entry.ready = true;
 }
 

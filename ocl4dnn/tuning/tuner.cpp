@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <thread>
 
 namespace ocl4dnn {
 namespace {
@@ -17,14 +18,18 @@ struct Problem {
     const TuningTask* task;
     Choice choice;
     double bestTime = 0;
+
+    size_t roundEnd(size_t first) const { return std::min(first + candidatesPerRound, choice.candidates.size()); }
 };
 
+/// Repeats a run of prime length: drawing every value of a large blob would take longer than the trials.
 cv::Mat randomValues(const Tensor& tensor) {
-    cv::Mat values(1, tensor.offset + tensor.count(), isFloat(tensor.type) ? CV_32F : depthOf(tensor.type));
+    const int count = tensor.offset + tensor.count();
+    cv::Mat run(1, std::min(count, 65521), isFloat(tensor.type) ? CV_32F : depthOf(tensor.type));
     const double range = isFloat(tensor.type) ? 1 : 128;
-    cv::RNG(tensor.count()).fill(values, cv::RNG::UNIFORM, -range, range);
-    values.convertTo(values, depthOf(tensor.type));
-    return values;
+    cv::RNG(count).fill(run, cv::RNG::UNIFORM, -range, range);
+    run.convertTo(run, depthOf(tensor.type));
+    return cv::repeat(run, 1, divideUp(count, run.cols)).colRange(0, count);
 }
 
 /// One problem's buffers, and what the portable FP32 kernel computes in them.
@@ -45,7 +50,7 @@ public:
             slots_[i].convertTo(expected_.emplace_back(), CV_32F);
     }
 
-    /// The median device time in microseconds, or -1.
+    /// Microseconds per run, or -1.
     double time(Plan& plan) {
         try {
             for (size_t i = task_.firstOutput; i < slots_.size(); ++i)
@@ -53,29 +58,21 @@ public:
             plan.run(slots_, workspace_);
             if (!isRight())
                 return -1;
-            std::vector<std::vector<Event>> runs(5);
-            for (std::vector<Event>& events : runs)
-                plan.run(slots_, workspace_, &events);
-            cv::ocl::finish();
-            std::vector<double> times(runs.size());
-            std::transform(runs.begin(), runs.end(), times.begin(), deviceTime);
-            std::sort(times.begin(), times.end());
-            return times[times.size() / 2];
+            // Runs go back to back, as in a net. Events would add more to a small kernel than it takes.
+            const int runs = std::clamp(static_cast<int>(1000 / timeRuns(plan, 1)), 1, 16);
+            return std::min({timeRuns(plan, runs), timeRuns(plan, runs), timeRuns(plan, runs)});
         } catch (const cv::Exception&) {
             return -1;
         }
     }
 
 private:
-    static double deviceTime(const std::vector<Event>& events) {
-        // Each launch also costs a gap that its own interval does not show.
-        const double gapMicroseconds = 1.5;
-        double total = 0;
-        for (const Event& event : events) {
-            const Interval interval = intervalOf(event);
-            total += 1e-3 * static_cast<double>(interval.end - interval.start) + gapMicroseconds;
-        }
-        return total;
+    double timeRuns(Plan& plan, int runs) {
+        const Clock::time_point start = Clock::now();
+        for (int run = 0; run < runs; ++run)
+            plan.run(slots_, workspace_);
+        cv::ocl::finish();
+        return std::chrono::duration<double, std::micro>(Clock::now() - start).count() / runs;
     }
 
     bool isRight() const {
@@ -115,49 +112,48 @@ std::vector<Problem> distinctProblems(const std::vector<TuningTask>& tasks, cons
     return problems;
 }
 
-std::deque<Plan> buildCandidates(const Problem& problem, size_t first, const Device& device, const Settings& settings) {
-    std::deque<Plan> plans;
-    std::vector<const Program*> programs;
-    for (size_t i = first; i < std::min(first + candidatesPerRound, problem.choice.candidates.size()); ++i) {
-        Plan& plan = plans.emplace_back(device, settings, [&problem, i](const Choice& choice) {
-            return choice.problem == problem.choice.problem ? i : 0;
-        });
-        problem.task->plan(plan);
-        for (const Program* program : plan.programs())
-            programs.push_back(program);
+Plan planCandidate(const Problem& problem, size_t candidate, const Device& device, const Settings& settings) {
+    Plan plan(device, settings, [&problem, candidate](const Choice& choice) {
+        return choice.problem == problem.choice.problem ? candidate : 0;
+    });
+    problem.task->plan(plan);
+    return plan;
+}
+
+/// Builds the programs of a round in parallel, for as long as `hasTime` says.
+void buildAhead(const std::vector<Problem>& problems, size_t first, const std::function<bool()>& hasTime) {
+    const Device device = Device::current();
+    const Settings settings = currentSettings();
+    std::set<std::string> seen;
+    std::vector<Program> programs;
+    for (const Problem& problem : problems) {
+        for (size_t i = first; i < problem.roundEnd(first); ++i) {
+            const Plan plan = planCandidate(problem, i, device, settings);
+            for (const Program* program : plan.programs())
+                if (seen.insert(program->name + program->macros).second)
+                    programs.push_back(*program);
+        }
     }
-    try {
-        buildPrograms(programs);
-    } catch (const cv::Exception&) { // NOLINT(bugprone-empty-catch): the failing candidate is dropped when it runs
+    std::vector<const Program*> batch;
+    for (const Program& program : programs) {
+        batch.push_back(&program);
+        if ((batch.size() < std::thread::hardware_concurrency() && &program != &programs.back()) || !hasTime())
+            continue;
+        try {
+            buildPrograms(std::exchange(batch, {}));
+        } catch (const cv::Exception&) {
+            // The candidate fails again when it runs, and is dropped then.
+            continue;
+        }
     }
-    return plans;
 }
 
 } // namespace
 
-ProfilingScope::ProfilingScope() : previous_(cv::ocl::OpenCLExecutionContext::getCurrent()) {
-    cv::ocl::finish();
-    previous_.cloneWithNewQueue(previous_.getQueue().getProfilingQueue()).bind();
-}
-
-ProfilingScope::~ProfilingScope() {
-    clFinish(static_cast<cl_command_queue>(cv::ocl::Queue::getDefault().ptr()));
-    previous_.bind();
-}
-
-Interval intervalOf(const Event& event) {
-    const auto read = [&](cl_profiling_info what) {
-        cl_ulong time = 0;
-        checkOpenCL(clGetEventProfilingInfo(event.get(), what, sizeof time, &time, nullptr), "clGetEventProfilingInfo");
-        return time;
-    };
-    return {read(CL_PROFILING_COMMAND_START), read(CL_PROFILING_COMMAND_END)};
-}
-
 TuningResults tune(const std::vector<TuningTask>& tasks, const TuningLimits& limits,
                    const std::function<void(const Trial&)>& onTrial) {
-    const auto expired = [&limits, start = Clock::now()] { return Clock::now() - start >= limits.time; };
-    const ProfilingScope profiling;
+    const Clock::time_point start = Clock::now();
+    const auto expired = [&] { return Clock::now() - start >= limits.time; };
     const Device device = Device::current();
     const Settings settings = currentSettings();
     std::vector<Problem> problems = distinctProblems(tasks, device, settings, limits.candidates);
@@ -168,13 +164,14 @@ TuningResults tune(const std::vector<TuningTask>& tasks, const TuningLimits& lim
 
     TuningResults results;
     for (size_t first = 0; done < total && !expired(); first += candidatesPerRound) {
+        buildAhead(problems, first, [&] { return Clock::now() - start < limits.time / 2; });
         for (Problem& problem : problems) {
             if (first >= problem.choice.candidates.size() || expired())
                 continue;
-            std::deque<Plan> plans = buildCandidates(problem, first, device, settings);
             Bench bench(problem, device, settings);
-            for (size_t i = first; !plans.empty() && !expired(); ++i, plans.pop_front()) {
-                const double time = bench.time(plans.front());
+            for (size_t i = first; i < problem.roundEnd(first) && !expired(); ++i) {
+                Plan plan = planCandidate(problem, i, device, settings);
+                const double time = bench.time(plan);
                 // A win within the noise is no reason to leave the better estimate.
                 if (time > 0 && (problem.bestTime == 0 || time < 0.98 * problem.bestTime)) {
                     problem.bestTime = time;

@@ -40,6 +40,17 @@ void checkConvolution(Harness& harness, const ConvolutionCase& problem, Type typ
     EXPECT_TRUE(isClose(harness.result(out), expected, tolerance));
 }
 
+void checkNonFinite(Harness& harness, const ConvolutionCase& problem) {
+        Array images = randomArray(problem.in);
+        images.values[0] = NAN;
+        images.values[500] = INFINITY;
+        images.values.back() = -INFINITY;
+        const Array weights = randomArray(problem.weightShape());
+        const Tensor out = harness.output(problem.outShape());
+        planConvolution(harness.plan, {harness.input(images), weights.constant(), out, problem.window}, Epilogue(Expr::sum(), out, 1));
+        EXPECT_TRUE(isClose(harness.result(out), problem.sums(images, weights), fp32Tolerance));
+}
+
 } // namespace
 
 TEST(Convolution, EveryTileCrossesItsEdges) {
@@ -84,6 +95,21 @@ TEST(Convolution, RandomGeometriesInFp16Precision) {
     }
 }
 
+TEST(Convolution, Winograd) {
+    const Plan::Chooser winograd = [](const Choice& choice) { return choice.candidates.back() == "winograd" ? 1 : 0; };
+    for (int trial = 0; trial < 6; ++trial) {
+        ConvolutionCase problem = ConvolutionCase::square({pick(1, 3), pick(64, 80), pick(3, 13), 4 * pick(1, 3)}, pick(64, 70), 3);
+        if (trial % 2 == 1)
+            problem.window.pad = {0, pick(0, 2), pick(0, 2)};
+        Harness harness(trial % 2 == 0, {}, winograd);
+        checkConvolution(harness, problem);
+        EXPECT_TRUE(harness.launches("winograd_output"));
+    }
+    Harness harness(true, {}, winograd);
+    checkNonFinite(harness, ConvolutionCase::square({1, 64, 12, 12}, 64, 3));
+    EXPECT_TRUE(harness.launches("winograd_output"));
+}
+
 TEST(Convolution, PointwiseIsOneLaunchAtAnyStride) {
     for (const int stride : {1, 2, 3}) {
         Harness harness(true, {}, {}, withComputeUnits(1));
@@ -114,16 +140,8 @@ TEST(Convolution, HalvesNeedNoConversionPass) {
 
 TEST(Convolution, NanAndInfinityReachOnlyTheirWindows) {
     for (const int groups : {1, 32}) {
-        const ConvolutionCase problem = ConvolutionCase::square({1, 32, 12, 12}, 32, 3, 1, groups);
-        Array images = randomArray(problem.in);
-        images.values[0] = NAN;
-        images.values[500] = INFINITY;
-        images.values.back() = -INFINITY;
-        const Array weights = randomArray(problem.weightShape());
         Harness harness;
-        const Tensor out = harness.output(problem.outShape());
-        planConvolution(harness.plan, {harness.input(images), weights.constant(), out, problem.window}, Epilogue(Expr::sum(), out, 1));
-        EXPECT_TRUE(isClose(harness.result(out), problem.sums(images, weights), fp32Tolerance));
+        checkNonFinite(harness, ConvolutionCase::square({1, 32, 12, 12}, 32, 3, 1, groups));
     }
 }
 

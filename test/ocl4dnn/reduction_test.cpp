@@ -69,7 +69,7 @@ Array referenceNormalization(const Array& values, const Normalization& problem) 
 
 void checkNormalization(Normalization::Mode mode, const Array& values, Type type, Type outType) {
     SCOPED_TRACE(toString(values.shape) + " mode " + std::to_string(static_cast<int>(mode)));
-    Harness harness(false);
+    Harness harness(values.shape[1] % 4 == 0);
     Normalization problem{mode, harness.input(values, type), harness.output(values.shape, outType), 1, 2, 1e-5F};
     planNormalization(harness.plan, problem);
     EXPECT_TRUE(isClose(harness.result(problem.out), referenceNormalization(values, problem), toleranceFor(outType)));
@@ -124,7 +124,7 @@ TEST(Reduction, ArgBreaksTiesEitherWay) {
 
 TEST(Normalization, EveryModeAtAnyLineLength) {
     for (int mode = 0; mode <= static_cast<int>(Normalization::Mode::UnitNorm); ++mode)
-        for (const Shape& shape : std::vector<Shape>{{301, 3, 1}, {5, 197, 1}, {2, 4500, 1}, {2, 21, 77}, {2, 700, 3}})
+        for (const Shape& shape : std::vector<Shape>{{301, 3, 1}, {5, 197, 1}, {2, 4500, 1}, {2, 4501, 1}, {2, 21, 77}, {2, 700, 3}})
             checkNormalization(static_cast<Normalization::Mode>(mode), randomArray(shape, Type::F32, -4, 5), Type::F32, Type::F32);
 }
 
@@ -136,7 +136,7 @@ TEST(Normalization, LargeHalvesGiveNoNan) {
 
 TEST(Normalization, LocalResponseOfLargeHalvesAndOfFloats) {
     for (const Type type : {Type::F32, Type::F16}) {
-        for (const LocalResponse& response : {LocalResponse{{2, 0, 0}, 1e-4F, 0.75F, 2}, LocalResponse{{0, 1, 1}, 0.1F, 0.5F, 1}}) {
+        for (const LocalResponse& response : {LocalResponse{2, 0, 1e-4F, 0.75F, 2}, LocalResponse{0, 1, 0.1F, 0.5F, 1}}) {
             const Array values = randomArray({2, 7, 5, 9}, type, -6e4, 6e4);
             Harness harness(false);
             const Tensor out = harness.output(values.shape, type);
@@ -144,7 +144,7 @@ TEST(Normalization, LocalResponseOfLargeHalvesAndOfFloats) {
             const Array expected = Array::generate(values.shape, [&](const Shape& i) {
                 const Array box = Array::generate({7, 5, 9}, [&](const Shape& j) {
                     for (int axis = 0; axis < 3; ++axis)
-                        if (std::abs(j[axis] - i[axis + 1]) > response.radius[axis])
+                        if (std::abs(j[axis] - i[axis + 1]) > (axis == 0 ? response.channelRadius : response.pixelRadius))
                             return 0.0;
                     return values({i[0], j[0], j[1], j[2]});
                 });

@@ -1,0 +1,26 @@
+#include "ocl4dnn/runtime/profiling.hpp"
+
+#include "ocl4dnn/runtime/error.hpp"
+
+namespace ocl4dnn {
+
+ProfilingScope::ProfilingScope() : previous_(cv::ocl::OpenCLExecutionContext::getCurrent()) {
+    cv::ocl::finish();
+    previous_.cloneWithNewQueue(previous_.getQueue().getProfilingQueue()).bind();
+}
+
+ProfilingScope::~ProfilingScope() {
+    clFinish(static_cast<cl_command_queue>(cv::ocl::Queue::getDefault().ptr()));
+    previous_.bind();
+}
+
+Interval intervalOf(const Event& event) {
+    const auto read = [&](cl_profiling_info what) {
+        cl_ulong time = 0;
+        checkOpenCL(clGetEventProfilingInfo(event.get(), what, sizeof time, &time, nullptr), "clGetEventProfilingInfo");
+        return time;
+    };
+    return {read(CL_PROFILING_COMMAND_START), read(CL_PROFILING_COMMAND_END)};
+}
+
+} // namespace ocl4dnn
