@@ -36,6 +36,9 @@ endif()
 # The wrappers copy and forward members that OpenCV has deprecated.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-deprecated-declarations -Wno-overloaded-virtual)
 
+# GCC reports false overflows inside std::vector's own code.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-array-bounds$<SEMICOLON>-Wno-stringop-overflow>)
+
 # All of the plugin. The tests link these objects, since the library exports only the public API.
 add_library(ocl4dnn_objects OBJECT)
 target_include_directories(ocl4dnn_objects PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/plugin/include)

@@ -156,7 +156,7 @@ void Chain::runOnDevice() {
             continue;
         cv::UMat memory = allocateLike(blobs_[i], blobs_[i].depth());
         if (i < firstSlot_.back())
-            blobs_[i].getMat(cv::ACCESS_READ).copyTo(memory);
+            blobs_[i].getMat(cv::ACCESS_READ).clone().copyTo(memory);
         else
             stagedOutputs.emplace_back(i, blobs_[i]);
         blobs_[i] = memory;
@@ -165,7 +165,7 @@ void Chain::runOnDevice() {
     if (plan_)
         plan_->run(blobs_, *workspace_, keepsEvents ? &events_ : nullptr);
     for (const auto& [slot, target] : stagedOutputs)
-        blobs_[slot].copyTo(target.getMat(cv::ACCESS_WRITE));
+        blobs_[slot].getMat(cv::ACCESS_READ).copyTo(target.getMat(cv::ACCESS_RW));
     place_ = Place::Device;
 }
 

@@ -69,8 +69,12 @@ public:
     int outputNameToIndex(const cv::String& name) override { return original_->outputNameToIndex(name); }
 
     bool supportBackend(int backend) override {
-        // Net asks before every forward, and the answer for its own back end needs none of the fields.
-        return (backend == cv::dnn::DNN_BACKEND_OPENCV ? *original_ : delegate()).supportBackend(backend);
+        if (backend != cv::dnn::DNN_BACKEND_OPENCV)
+            return delegate().supportBackend(backend);
+        // Whatever OpenCV runs on the CPU, the plugin runs on an OpenCL target. Net asks before every forward,
+        // so only this one field is brought up to date.
+        original_->preferableTarget = node_->targetsOpenCL() ? cv::dnn::DNN_TARGET_CPU : this->preferableTarget;
+        return original_->supportBackend(backend);
     }
     BackendNode initHalide(const Wrappers& inputs) override { return delegate().initHalide(inputs); }
     BackendNode initNgraph(const Wrappers& inputs, const std::vector<BackendNode>& nodes) override {

@@ -60,6 +60,10 @@ Expr scaledWithBias(const LayerView& layer, Tensor bias) {
     // A cv::Mat holds a vector as a column, so the importer says which it is.
     const int rank = layer.params.get<int>("real_ndims_C", -1);
     const Tensor& out = layer.output();
+    if (rank == 0)
+        requireEqual("the bias's size", bias.count(), "that of a scalar", 1);
+    if (rank > bias.rank() || (rank == 1 && bias.count() != bias.shape[0] && bias.count() != bias.size(-1)))
+        reject(cv::format("real_ndims_C is %d, but the bias has shape %s", rank, toString(bias.shape).c_str()));
     if (rank == 1 || (rank < 0 && bias.shape == Shape{out.size(-1), 1} && out.size(-2) != out.size(-1)))
         bias = bias.reshaped({bias.count()});
     return call("add", {own, beta == 1 ? Expr(bias) : call("mul", {bias, beta})});

@@ -23,6 +23,7 @@ Convolution convolutionOf(const LayerView& layer, const Tensor& in, const Tensor
     const auto& fields = layer.as<cv::dnn::BaseConvolutionLayer>();
     if (!weights)
         reject("the layer has no weights, as a blob or as a second input");
+    requireEqual("num_output", fields.numOutput, "the weights' number of outputs", layer.output().shape.at(1));
     const Window window{tripleOf(fields.kernel_size, in, 1), tripleOf(fields.strides, in, 1),
                         tripleOf(fields.dilations, in, 1), tripleOf(fields.pads_begin, in, 0)};
     return {in, weights, layer.output(), window};

@@ -42,7 +42,8 @@ INLINE float addend_of(const struct Epilogue* e, int image, int row, int pixel) 
 
 INLINE float finish(const struct Epilogue* e, sum_t sum, int4 terms, float addend) {
 #if INT8_SUMS
-    float q = op_to_int8(rint((float)(sum + terms.y) * as_float(terms.x)) + e->p.zero_point);
+    const float total = WIDE_BIAS ? (float)((long)sum + terms.y) : (float)(sum + terms.y);
+    float q = op_to_int8(rint(total * as_float(terms.x)) + e->p.zero_point);
     if (e->addend)
         q = op_add_int8(q, addend, e->p.own_scale, e->p.addend_scale, e->p.sum_offset);
     return e->table ? op_lookup(q, e->table) : q;

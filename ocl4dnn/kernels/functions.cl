@@ -120,9 +120,9 @@ UNARY(to_int8, fmin(fmax(rint(x), -128.0f), 127.0f))
 TERNARY(quantize, op_to_int8(rint(x / a) + b))
 TERNARY(dequantize, (x - b) * a)
 
-// Explicit fma, so that a fused and a separate sum round alike.
+// No compiler can contract these products into the sum, so it rounds alike fused or not, in either order.
 INLINE float op_add_int8(float x, float y, float x_scale, float y_scale, float offset) {
-    return op_to_int8(fma(x, x_scale, fma(y, y_scale, offset)));
+    return op_to_int8(fma(x, x_scale, 0.0f) + fma(y, y_scale, 0.0f) + offset);
 }
 
 INLINE float op_lookup(float x, global const char* table) {

@@ -9,9 +9,6 @@
 #define RIGHT_LOADS ((TILE_N + RIGHT_ACROSS - 1) / RIGHT_ACROSS)
 #define CHUNK (16 / LEFT_SIZE)
 
-// Tiles are stored chunk by chunk. The padding keeps eight neighbouring work-items on different banks.
-#define LEFT_PITCH (TILE_M + 8 / TILE_K)
-
 // A chunk of an int8 row that is neither aligned nor padded.
 INLINE int4 assemble_chunk(global const void* row, int chunk, int row_length) {
     global const char* bytes = row;

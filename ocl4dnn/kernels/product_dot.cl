@@ -7,6 +7,9 @@
 #define DP4A 2
 #define ITEMS_N (TILE_N / 4)
 
+// Tiles are stored chunk by chunk. The padding keeps eight neighbouring work-items on different banks.
+#define LEFT_PITCH (TILE_M + 8 / TILE_K)
+
 INLINE int add_products(int sum, int a, int b) {
 #if INSTRUCTION == DP4A
     __asm__("dp4a.s32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));

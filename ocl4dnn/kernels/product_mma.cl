@@ -4,7 +4,7 @@
 #include "packed.cl"
 #include "ptx.cl"
 
-#define LEFT_CHUNKS (TILE_K * LEFT_PITCH)
+#define LEFT_CHUNKS (TILE_K * TILE_M)
 #define STAGE_CHUNKS (LEFT_CHUNKS + TILE_K * TILE_N)
 #define BLOCKS_M (PART_M / 16)
 #define BLOCKS_N (PART_N / 8)
@@ -18,7 +18,7 @@ typedef float2 sum2_t;
 #endif
 
 KERNEL product_mma(PRODUCT_ARGUMENTS, int row_length) {
-    local int4 memory[LARGER(STAGES * STAGE_CHUNKS, STAGING_QUADS)];
+    local int4 memory[LARGER(STAGES * STAGE_CHUNKS, STAGING_QUADS)] __attribute__((aligned(128)));
     const int item = get_local_id(0);
     const int lane = item % 32;
     const int warp_row = item / 32 / WARPS_N * PART_M;
@@ -32,9 +32,9 @@ KERNEL product_mma(PRODUCT_ARGUMENTS, int row_length) {
         left_start[i] = left_at + left_row_start(&p, &tile, item / TILE_K + i * LEFT_DOWN);
     UNROLL for (int i = 0; i < RIGHT_LOADS; ++i)
         right_start[i] = locate_column(&p, &tile, item % RIGHT_ACROSS + i * RIGHT_ACROSS).start;
-    const int left_slot = item % TILE_K * LEFT_PITCH + item / TILE_K;
+    const int left_slot = swizzled(item / TILE_K, item % TILE_K, TILE_K);
     const int right_slot = LEFT_CHUNKS + item / RIGHT_ACROSS * TILE_N + item % RIGHT_ACROSS;
-    const int left_rows = lane / 16 * LEFT_PITCH + warp_row + lane % 16;
+    const uint left_row = 16 * swizzled(warp_row + lane % 16, lane / 16, TILE_K);
     const int right_rows = LEFT_CHUNKS + lane / 8 % 2 * TILE_N + warp_column + lane / 16 * 8 + lane % 8;
 
     sum_t sums[BLOCKS_M][BLOCKS_N][4] = {{{0}}};
@@ -53,14 +53,18 @@ KERNEL product_mma(PRODUCT_ARGUMENTS, int row_length) {
             const int right_k = k0 + item / RIGHT_ACROSS;
             UNROLL for (int i = 0; i < LEFT_LOADS; ++i) {
                 if (LEFT_QUADS)
-                    copy16_async(shared_address(stage + left_slot + i * LEFT_DOWN),
+                    copy16_async(shared_address(stage + left_slot + i * GROUP_SIZE),
                                  left + (left_start[i] + left_k * CHUNK), left_k < p.depth);
                 else
-                    stage[left_slot + i * LEFT_DOWN] = assemble_chunk(left + left_start[i], left_k, row_length);
+                    stage[left_slot + i * GROUP_SIZE] = assemble_chunk(left + left_start[i], left_k, row_length);
             }
-            UNROLL for (int i = 0; i < RIGHT_LOADS; ++i)
-                copy16_async(shared_address(stage + right_slot + i * RIGHT_ACROSS),
-                             right_chunks + (right_start[i] + offset), right_k < p.depth);
+            UNROLL for (int i = 0; i < RIGHT_LOADS; ++i) {
+                const uint to = shared_address(stage + right_slot + i * RIGHT_ACROSS);
+                if (taps)
+                    copy16_cached_async(to, right_chunks + (right_start[i] + offset), right_k < p.depth);
+                else
+                    copy16_async(to, right_chunks + (right_start[i] + offset), right_k < p.depth);
+            }
             offset = tap_of(&p, taps, right_k + TILE_K).x;
         }
         commit_copies();
@@ -70,7 +74,7 @@ KERNEL product_mma(PRODUCT_ARGUMENTS, int row_length) {
             UNROLL for (int k = 0; k < TILE_K; k += 2) {
                 uint a[BLOCKS_M][4], b[BLOCKS_N / 2][4];
                 UNROLL for (int m = 0; m < BLOCKS_M; ++m)
-                    load_matrices(a[m], stage + 16 * (left_rows + k * LEFT_PITCH + m * 16));
+                    load_matrices(a[m], stage + (left_row ^ 16 * k) + 16 * m * 16 * TILE_K);
                 UNROLL for (int n = 0; n < BLOCKS_N / 2; ++n)
                     load_matrices(b[n], stage + 16 * (right_rows + k * TILE_N + n * 16));
                 UNROLL for (int m = 0; m < BLOCKS_M; ++m)

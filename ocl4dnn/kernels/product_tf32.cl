@@ -7,11 +7,13 @@
 #define STAGING_PITCH (TILE_N + 4)
 #include "ptx.cl"
 
-// The paddings make every fragment load free of bank conflicts.
-#define LEFT_PITCH (TILE_K + 4)
-#define RIGHT_PITCH (TILE_N + 8)
-#define LEFT_WORDS (TILE_M * LEFT_PITCH)
-#define STAGE_WORDS (LEFT_WORDS + TILE_K * RIGHT_PITCH)
+#define LEFT_WORDS (TILE_M * TILE_K)
+#define STAGE_WORDS (LEFT_WORDS + TILE_K * TILE_N)
+
+// Where a quad of the right tile lies. As in swizzled(), but for lanes that read two quads of four rows.
+INLINE int right_quad_at(int k, int quad) {
+    return (LEFT_WORDS + k * TILE_N) / 4 + (quad ^ (2 * (k & 3)));
+}
 
 #define LEFT_WIDTH (LEFT_QUADS ? 4 : 1)
 #define LEFT_ACROSS (TILE_K / LEFT_WIDTH)
@@ -41,16 +43,19 @@ INLINE void fetch_stage(const struct ProductParams* p, const struct Tile* tile, 
     const int left_k = item % LEFT_ACROSS * LEFT_WIDTH;
     UNROLL for (int first = 0; first < TILE_M; first += LEFT_DOWN) {
         const int row = first + item / LEFT_ACROSS;
-        const uint to = stage + 4 * (row * LEFT_PITCH + left_k);
+        const uint to = stage + 16 * (first / 8 * 2 * TILE_K + swizzled(first % 8 + item / LEFT_ACROSS, left_k / 4, TILE_K / 4)) +
+                        4 * (left_k % 4);
         global const float* from = left + (left_row_start(p, tile, row) + k0 + left_k);
         if (LEFT_QUADS)
             copy16_async(to, from, k0 + left_k < tile->end_k);
         else
             copy4_async(to, from, k0 + left_k < tile->end_k);
     }
+    const int across = item % RIGHT_ACROSS * RIGHT_WIDTH;
     UNROLL for (int first = 0; first < TILE_K; first += RIGHT_DOWN) {
         const int down = first + item / RIGHT_ACROSS;
-        const uint to = stage + 4 * (LEFT_WORDS + down * RIGHT_PITCH + item % RIGHT_ACROSS * RIGHT_WIDTH);
+        const uint to = stage + 4 * (first & ~3) * TILE_N + 16 * right_quad_at(first % 4 + item / RIGHT_ACROSS, across / 4) +
+                        4 * (across % 4);
         const bool valid = k0 + down < tile->end_k;
 #if RIGHT_MODE == RIGHT_QUADS
         copy16_async(to, right + (column.start + (k0 + down) * p->right_depth_stride), valid);
@@ -64,11 +69,11 @@ INLINE void fetch_stage(const struct ProductParams* p, const struct Tile* tile, 
 
 // Sixteen values of k. A lane reads four neighbouring columns at once and gives them to four different blocks,
 // so block j of a group of four holds the group's columns j, j + 4, j + 8, ...
-INLINE void multiply16(float sums[BLOCKS_M][BLOCKS_N][4], uint left_rows, local const uint4* right_quads) {
+INLINE void multiply16(float sums[BLOCKS_M][BLOCKS_N][4], const uint left_rows[2], local const uint4* right_quads) {
     uint b_high[BLOCKS_N][4], b_low[BLOCKS_N][4];
     UNROLL for (int group = 0; group < BLOCKS_N / 4; ++group) {
         UNROLL for (int k = 0; k < 4; ++k) {
-            const uint4 quad = right_quads[k * RIGHT_PITCH + group * 8];
+            const uint4 quad = right_quads[k * TILE_N + group * 8];
             uint b[4];
             SPREAD(b, quad);
             UNROLL for (int j = 0; j < 4; ++j)
@@ -79,7 +84,7 @@ INLINE void multiply16(float sums[BLOCKS_M][BLOCKS_N][4], uint left_rows, local 
         uint a_high[2][4], a_low[2][4];
         UNROLL for (int h = 0; h < 2; ++h) {
             uint a[4];
-            load_matrices(a, left_rows + 4 * (m * 16 * LEFT_PITCH + h * 8));
+            load_matrices(a, left_rows[h] + 4 * m * 16 * TILE_K);
             UNROLL for (int i = 0; i < 4; ++i)
                 split(a[i], &a_high[h][i], &a_low[h][i]);
         }
@@ -127,7 +132,7 @@ INLINE void redo_non_finite(const struct ProductParams* p, const struct Tile* ti
 }
 
 KERNEL product_tf32(PRODUCT_ARGUMENTS) {
-    local uint4 memory[LARGER(STAGES * STAGE_WORDS / 4, STAGING_QUADS)];
+    local uint4 memory[LARGER(STAGES * STAGE_WORDS / 4, STAGING_QUADS)] __attribute__((aligned(128)));
     const int item = get_local_id(0);
     const int lane = item % 32;
     const int warp_row = item / 32 / WARPS_N * PART_M;
@@ -138,8 +143,8 @@ KERNEL product_tf32(PRODUCT_ARGUMENTS) {
     right += right_at;
 
     float sums[BLOCKS_M][BLOCKS_N][4] = {{{0.0f}}};
-    const uint left_rows = 4 * ((warp_row + lane % 16) * LEFT_PITCH + lane / 16 * 4);
-    const int right_quad = (LEFT_WORDS + lane % 4 * RIGHT_PITCH + warp_column) / 4 + lane / 4;
+    const uint left_row = 16 * swizzled(warp_row + lane % 16, lane / 16, TILE_K / 4);
+    const int right_quad = right_quad_at(lane % 4, warp_column / 4 + lane / 4);
 
     // Fetching runs STAGES - 1 tiles ahead, so the first turns only fetch.
     int2 block_tap = tap_of(&p, taps, tile.first_k);
@@ -160,8 +165,11 @@ KERNEL product_tf32(PRODUCT_ARGUMENTS) {
         fetched = fetched + 1 == STAGES ? 0 : fetched + 1;
         if (multiplies) {
             local const uint4* stage = memory + fetched * (STAGE_WORDS / 4);
-            UNROLL for (int k = 0; k < TILE_K; k += 16)
-                multiply16(sums, shared_address(stage) + left_rows + 4 * k, stage + right_quad + k * RIGHT_PITCH / 4);
+            UNROLL for (int k = 0; k < TILE_K; k += 16) {
+                const uint left_rows[2] = {shared_address(stage) + (left_row ^ 4 * k),
+                                           shared_address(stage) + (left_row ^ 4 * (k + 8))};
+                multiply16(sums, left_rows, stage + right_quad + k * TILE_N / 4);
+            }
         }
     }
     barrier(CLK_LOCAL_MEM_FENCE);

@@ -9,9 +9,21 @@ INLINE uint shared_address(local const void* pointer) {
     return (uint)(size_t)pointer;
 }
 
+// Where chunk `chunk` of a row lies in a tile with `row_chunks` (4 or 8) chunks of 16 bytes a row.
+// Permuting the chunks frees matrix loads of bank conflicts. Padding the rows would too, but an asynchronous
+// copy then fetches each memory sector twice.
+INLINE int swizzled(int row, int chunk, int row_chunks) {
+    return row * row_chunks + (chunk ^ (row * row_chunks / 8 & (row_chunks - 1)));
+}
+
 // Copies that are not `valid` read nothing and write zeros.
 INLINE void copy16_async(uint to, global const void* from, bool valid) {
     __asm__ volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(valid ? 16 : 0));
+}
+
+// Through the first-level cache, for data that is read again or does not start on a sector.
+INLINE void copy16_cached_async(uint to, global const void* from, bool valid) {
+    __asm__ volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(valid ? 16 : 0));
 }
 
 INLINE void copy4_async(uint to, global const void* from, bool valid) {

@@ -92,7 +92,7 @@ void planConvolution(Plan& plan, const Convolution& convolution, Epilogue epilog
     const auto& [in, weights, out, window, fill] = convolution;
     const int groups = validatedGroups(convolution, out, in);
     if (epilogue.sumsInt8())
-        epilogue.requireNoOverflow(weights);
+        epilogue.guardAgainstOverflow(weights);
     if (weights.shape[1] == 1 && groups > 1)
         return planDepthwise(plan, convolution, epilogue);
     // A window that covers the whole image is a fully connected layer.

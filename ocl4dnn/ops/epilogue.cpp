@@ -168,11 +168,13 @@ std::vector<double> Epilogue::perChannel(const Expr& operand) const {
     return view.hostValues();
 }
 
-void Epilogue::requireNoOverflow(const Tensor& weights) const {
+void Epilogue::guardAgainstOverflow(const Tensor& weights) {
     const int length = weights.count() / static_cast<int>(terms_.size());
+    const int64_t bound = int64_t{length} * 128 * 128;
     for (size_t channel = 0; channel < terms_.size(); ++channel) {
-        const auto bias = static_cast<int64_t>(terms_[channel].bias);
-        if (std::abs(bias) + int64_t{length} * 128 * 128 <= INT_MAX)
+        // Quantizers give a channel whose weights are all but zero a bias at the very end of the range.
+        wideBias_ |= std::abs(terms_[channel].bias) + static_cast<double>(bound) > INT_MAX;
+        if (bound <= INT_MAX)
             continue;
         CV_Assert(weights.storage->kind == Storage::Kind::Constant);
         const int8_t* row = weights.storage->host.ptr<int8_t>() + weights.offset + channel * length;
@@ -182,8 +184,6 @@ void Epilogue::requireNoOverflow(const Tensor& weights) const {
             highest += std::max(row[k] * 127, row[k] * -128);
             lowest += std::min(row[k] * 127, row[k] * -128);
         }
-        highest += std::max<int64_t>(bias, 0);
-        lowest += std::min<int64_t>(bias, 0);
         if (highest > INT_MAX || lowest < INT_MIN)
             reject(cv::format("the sum of output %zu can reach %lld, past the int32 limit of %d", channel,
                               static_cast<long long>(highest > INT_MAX ? highest : lowest), INT_MAX));
@@ -191,7 +191,7 @@ void Epilogue::requireNoOverflow(const Tensor& weights) const {
 }
 
 void Epilogue::define(Program& program) const {
-    program.define("INT8_SUMS", int8_).define("ACTIVATE(x, a, b, c)", activation_);
+    program.define("INT8_SUMS", int8_).define("WIDE_BIAS", wideBias_).define("ACTIVATE(x, a, b, c)", activation_);
     program.define("OUT_TYPE", outType_).define("ADDEND_TYPE", addend ? addend.type : outType_);
 }
 

@@ -19,8 +19,9 @@ public:
     Tensor addend;
 
     bool sumsInt8() const { return int8_; }
-    /// Rejects int8 weights, one row per channel, whose sum with the bias could leave int32 for some input.
-    void requireNoOverflow(const Tensor& weights) const;
+    /// Rejects int8 weights, one row per channel, whose sum could leave int32 for some input.
+    /// Where only adding the bias could, that addition is done in 64 bits.
+    void guardAgainstOverflow(const Tensor& weights);
     void define(Program& program) const;
     /// The addend must be [batch][batch][image][row][pixel] by now.
     void bind(Launch& launch) const;
@@ -44,6 +45,7 @@ private:
     Type outType_;
     int channelAxis_;
     bool int8_ = false;
+    bool wideBias_ = false;
     bool activated_ = false;
     std::string activation_ = "op_rectify(x, a, b, c)";
     std::vector<Terms> terms_;

@@ -106,7 +106,7 @@ void planMatMul(Plan& plan, const Tensor& a, const Tensor& b, const Tensor& out,
     const int k = a.size(-1);
     CV_Assert(n == 1 || out.stride(-1) == 1);
     if (epilogue.sumsInt8())
-        epilogue.requireNoOverflow(b);
+        epilogue.guardAgainstOverflow(b);
     epilogue.addend = reshapeOrCopy(plan, epilogue.addend, out.shape);
 
     // With one right matrix, the batch is just more rows.

@@ -38,9 +38,8 @@ int Tile::groupSize() const {
 }
 
 size_t Tile::localBytes() const {
-    const int stage = readsChunks(family) ? 16 * (shape.k * (shape.m + shape.n) + 8)
-                      : usesMma(family)   ? 4 * (shape.m * (shape.k + 4) + shape.k * (shape.n + 8))
-                                          : 4 * shape.k * (shape.m + 4 + shape.n);
+    const int padding = usesMma(family) ? 0 : 4;
+    const int stage = (readsChunks(family) ? 16 : 4) * shape.k * (shape.m + padding + shape.n);
     return std::max(shape.stages * stage, usesMma(family) ? 4 * shape.m * (shape.n + 8) : 0);
 }
 

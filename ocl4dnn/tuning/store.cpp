@@ -15,6 +15,7 @@ namespace ocl4dnn {
 namespace {
 
 constexpr const char* formatLine = "ocl4dnn-tuning\t1";
+constexpr const char* byteOrderMark = "\xEF\xBB\xBF";
 
 [[noreturn]] void failToWrite(const std::filesystem::path& file, const std::string& cause) {
     CV_Error(cv::Error::StsError, "cannot write " + file.string() + ": " + cause);
@@ -89,7 +90,7 @@ TuningResults readTuning(const std::filesystem::path& file, const Device& device
     if (!stream)
         return {};
     std::string line;
-    if (!readLine(stream, line) || line != formatLine) {
+    if (!readLine(stream, line) || (line != formatLine && line != std::string(byteOrderMark) + formatLine)) {
         fault = "it does not start with the format line of version 1";
         return {};
     }

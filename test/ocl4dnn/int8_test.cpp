@@ -132,6 +132,14 @@ TEST(Int8, DepthwiseIsBitExact) {
     }
 }
 
+TEST(Int8, ABiasAtTheEndOfTheRangeDoesNotWrap) {
+    const cv::Mat bias = cv::Mat_<int>({1, 2}, {INT_MAX, INT_MIN});
+    const Array weights(cv::Mat(cv::Mat_<int>({2, 1}, {127, -128})));
+    Harness harness;
+    const Expr formula = requantizedSum(bias, cv::Mat(1, 2, CV_32F, cv::Scalar(0x1p-25)), 0);
+    EXPECT_EQ(runFullyConnected(harness, Array({1, 1}, 127), weights, formula).values, (std::vector<double>{64, -64}));
+}
+
 TEST(Int8, TheLargestSumRunsAndTheNextIsRefused) {
     const int longest = INT_MAX / (128 * 128);
     const Expr formula = requantizedSum(cv::Mat::zeros(1, 1, CV_32S), cv::Mat(1, 1, CV_32F, cv::Scalar(0x1p-25)), 0);

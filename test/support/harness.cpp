@@ -71,6 +71,15 @@ void forEachTile(const std::function<void(const Plan::Chooser&)>& check) {
     }
 }
 
+cv::ocl::OpenCLExecutionContext newContext() {
+    const cv::ocl::Device device = cv::ocl::Device::getDefault();
+    auto* id = static_cast<cl_device_id>(device.ptr());
+    cl_context handle = clCreateContext(nullptr, 1, &id, nullptr, nullptr, nullptr);
+    const cv::ocl::Context context = cv::ocl::Context::fromHandle(handle);
+    clReleaseContext(handle);
+    return cv::ocl::OpenCLExecutionContext::create(context, context.device(0));
+}
+
 Device withComputeUnits(int units) {
     Device device = Device::current();
     device.computeUnits = units;

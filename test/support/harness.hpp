@@ -35,6 +35,9 @@ private:
 /// each family with a split sum. `check` must plan the same problem each time.
 void forEachTile(const std::function<void(const Plan::Chooser&)>& check);
 
+/// Another OpenCL context on the current device.
+cv::ocl::OpenCLExecutionContext newContext();
+
 /// The current device, with so many compute units that sums are split, or so few that they are not.
 Device withComputeUnits(int units);
 
