@@ -101,8 +101,8 @@ bool Chain::updateSlots() {
 void Chain::replaceOutputs(std::vector<cv::UMat>& outputs) {
     ownOutputs_.resize(outputs.size());
     for (size_t i = 0; i < outputs.size(); ++i) {
-        const bool widens = head().adapter.has(i == 0 ? Adapter::FirstOutputIndexes : Adapter::SecondOutputIndexes) && realDepth(outputs[i].depth()) == CV_16F &&
-                            blobs_[0].total() > largestHalfIndex;
+        const bool widens = head().adapter.has(i == 0 ? Adapter::FirstOutputIndexes : Adapter::SecondOutputIndexes) &&
+                            realDepth(outputs[i].depth()) == CV_16F && blobs_[0].total() > largestHalfIndex;
         if (!widens && !outputAside_)
             continue;
         if (ownOutputs_[i].size != outputs[i].size)

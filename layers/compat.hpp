@@ -88,7 +88,9 @@ public:
         return delegate().initCann(inputs, outputs, nodes);
     }
 #else
-    BackendNode initVkCom(const Wrappers& inputs) override { return delegate().initVkCom(inputs); }
+    BackendNode initVkCom(const Wrappers& inputs) override {
+        return delegate().initVkCom(inputs);
+    }
 #if OCL4DNN_OPENCV_SINCE(7)
     BackendNode initCann(const Wrappers& inputs, const int index, const std::vector<BackendNode>& nodes) override {
         return delegate().initCann(inputs, index, nodes);

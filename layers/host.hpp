@@ -16,6 +16,7 @@ bool holdsIntegersPast(const cv::Mat& values, double limit);
 
 /// Runs OpenCV's layer with its CPU code, since several of its OpenCL kernels give wrong values.
 /// The first run sets it up again, for FP32 blobs.
-void forwardOnHost(cv::dnn::Layer& layer, std::vector<cv::Mat>& inputs, std::vector<cv::UMat>& outputs, bool isFirstRun);
+void forwardOnHost(cv::dnn::Layer& layer, std::vector<cv::Mat>& inputs, std::vector<cv::UMat>& outputs,
+                   bool isFirstRun);
 
 } // namespace ocl4dnn

@@ -193,7 +193,8 @@ void Node::forward_ocl(const std::vector<cv::UMat>& inputBlobs, std::vector<cv::
         chain->visit(*this, inputBlobs, outputBlobs);
     } catch (const cv::Exception& error) {
         const Node& head = chain ? chain->head() : *this;
-        rethrowNamed(error, head.params, head.layer().blobs, &head == this ? shapesOf(inputBlobs) : head.declaredInputs_);
+        rethrowNamed(error, head.params, head.layer().blobs,
+                     &head == this ? shapesOf(inputBlobs) : head.declaredInputs_);
     }
 }
 

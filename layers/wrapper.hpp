@@ -148,7 +148,8 @@ template <class Base, class... Others>
 cv::Ptr<cv::dnn::Layer> wrapAs(const cv::Ptr<cv::dnn::Layer>& original, const cv::dnn::LayerParams& params,
                                const Adapter& adapter) {
     using Plain = std::conditional_t<std::is_same_v<Base, cv::dnn::LSTMLayer>, LstmWrapper, Wrapper<Base>>;
-    using Chosen = std::conditional_t<std::is_base_of_v<cv::dnn::ActivationLayer, Base>, ActivationWrapper<Base>, Plain>;
+    using Chosen =
+        std::conditional_t<std::is_base_of_v<cv::dnn::ActivationLayer, Base>, ActivationWrapper<Base>, Plain>;
     if (const cv::Ptr<Base> typed = original.dynamicCast<Base>())
         return cv::Ptr<cv::dnn::Layer>(static_cast<cv::dnn::Layer*>(new Chosen(typed, params, adapter)));
     if constexpr (sizeof...(Others) > 0)

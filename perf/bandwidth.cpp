@@ -29,8 +29,12 @@ std::vector<BandwidthCase> bandwidthCases() {
         {"ShuffleChannel", {"ShuffleChannel", {{"group", 4}}}, {image}},
         {"Padding", {"Padding", {{"paddings", ints({0, 0, 0, 0, 1, 1, 1, 1})}}}, {image}},
         {"nearest Resize", {"Resize", {{"interpolation", "nearest"}, {"zoom_factor", 2}}}, {image}},
-        {"bilinear Resize", {"Resize", {{"interpolation", "bilinear"}, {"half_pixel_centers", true}, {"zoom_factor", 2}}}, {image}},
-        {"max Pooling 3x3/2", {"Pooling", {{"pool", "max"}, {"kernel_size", 3}, {"stride", 2}, {"pad", 1}, {"ceil_mode", false}}}, {image}},
+        {"bilinear Resize",
+         {"Resize", {{"interpolation", "bilinear"}, {"half_pixel_centers", true}, {"zoom_factor", 2}}},
+         {image}},
+        {"max Pooling 3x3/2",
+         {"Pooling", {{"pool", "max"}, {"kernel_size", 3}, {"stride", 2}, {"pad", 1}, {"ceil_mode", false}}},
+         {image}},
         {"global Pooling", {"Pooling", {{"pool", "ave"}, {"global_pooling", true}}}, {{16, 256, 64, 64}}},
         {"Softmax over rows", {"Softmax", {{"axis", 1}}}, {rows}},
         {"Softmax over channels", {"Softmax", {{"axis", 1}}}, {image}},
@@ -69,8 +73,9 @@ void timeLayer(const BandwidthCase& problem, double copyRate) {
     }
     const double time = deviceMilliseconds([&] { layer->forward(inputs, outputs, internals); });
     const double error = cv::norm(outputs[0].getMat(cv::ACCESS_READ), expected[0], cv::NORM_RELATIVE | cv::NORM_L2);
-    printFigure(std::string(problem.name) + " on 64 MB", "ocl4dnn", 100 * 4 * static_cast<double>(elements) / time / copyRate,
-                "% of a copy", checked(error, fp32Tolerance, problem.name));
+    printFigure(std::string(problem.name) + " on 64 MB", "ocl4dnn",
+                100 * 4 * static_cast<double>(elements) / time / copyRate, "% of a copy",
+                checked(error, fp32Tolerance, problem.name));
 }
 
 } // namespace
@@ -80,7 +85,8 @@ void benchBandwidth() {
     cv::UMat from;
     cv::UMat to;
     randomMat({4096, 4096}).copyTo(from);
-    const double bytesPerMillisecond = 2.0 * 4 * static_cast<double>(from.total()) / deviceMilliseconds([&] { from.copyTo(to); });
+    const double bytesPerMillisecond =
+        2.0 * 4 * static_cast<double>(from.total()) / deviceMilliseconds([&] { from.copyTo(to); });
     printFigure("copy of 64 MB", "driver", bytesPerMillisecond / 1e6, "GB/s", cv::norm(from, to));
     for (const BandwidthCase& problem : bandwidthCases())
         if (hasType(problem.layer.type))

@@ -7,7 +7,8 @@
 namespace ocl4dnn::perf {
 
 void printFigure(const std::string& work, const std::string& who, double value, const char* unit, double error) {
-    std::cout << cv::format("figure\t%s\t%s\t%.4g\t%s\t%.1e", work.c_str(), who.c_str(), value, unit, error) << std::endl;
+    std::cout << cv::format("figure\t%s\t%s\t%.4g\t%s\t%.1e", work.c_str(), who.c_str(), value, unit, error)
+              << std::endl;
 }
 
 double checked(double error, double tolerance, const std::string& work) {

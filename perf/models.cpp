@@ -54,7 +54,8 @@ double blobAndWeightBytes(ModelRun& model) {
         for (const cv::Mat& weights : layer->blobs)
             buffers[weights.data] = weights.total() * weights.elemSize();
         for (const Blob& blob : nodeOf(layer.get())->outputs)
-            buffers[blob.buffer] = std::max(buffers[blob.buffer], size_t(elementCount(blob.shape)) * CV_ELEM_SIZE(blob.depth));
+            buffers[blob.buffer] =
+                std::max(buffers[blob.buffer], size_t(elementCount(blob.shape)) * CV_ELEM_SIZE(blob.depth));
     }
     size_t bytes = model.input.total() * model.input.elemSize();
     for (const auto& [buffer, size] : buffers)
@@ -110,7 +111,8 @@ void benchModels(const Words& models, bool withOpenCVsOpenCL) {
 
 void benchFirstForward(const std::string& argument, const std::string& state) {
     ModelRun model(argument, DNN_TARGET_OPENCL);
-    const std::array<cv::Mat, 2> inputs{model.input, randomMat({1, 3, model.input.size[2] + 96, model.input.size[3] + 32})};
+    const std::array<cv::Mat, 2> inputs{model.input,
+                                        randomMat({1, 3, model.input.size[2] + 96, model.input.size[3] + 32})};
     std::array<std::vector<cv::Mat>, 2> outputs;
     std::array<double, 2> seconds{};
     for (size_t i = 0; i < 2; ++i) {
@@ -121,8 +123,8 @@ void benchFirstForward(const std::string& argument, const std::string& state) {
     ModelRun cpu = withoutPlugin(argument, DNN_TARGET_CPU);
     for (size_t i = 0; i < 2; ++i) {
         cpu.input = inputs[i];
-        printFigure(model.name + (i == 0 ? ", first forward, " : ", new input size, ") + state, pluginName(), seconds[i],
-                    "s", checked(worstError(outputs[i], cpu.forward()), toleranceOf(model), model.name));
+        printFigure(model.name + (i == 0 ? ", first forward, " : ", new input size, ") + state, pluginName(),
+                    seconds[i], "s", checked(worstError(outputs[i], cpu.forward()), toleranceOf(model), model.name));
     }
 }
 
@@ -150,15 +152,18 @@ void printProfiles(const Words& models) {
         cv::UMat uploaded;
         const double upload = medianMilliseconds([&] { model.input.copyTo(uploaded); });
         Report layers = profile(model.net, [&] { model.forward(); });
-        layers.erase(std::remove_if(layers.begin(), layers.end(), [](const LayerReport& layer) { return layer.kernels.empty(); }),
+        layers.erase(std::remove_if(layers.begin(), layers.end(),
+                                    [](const LayerReport& layer) { return layer.kernels.empty(); }),
                      layers.end());
         double kernels = 0;
         for (const LayerReport& layer : layers)
             for (const KernelRun& kernel : layer.kernels)
                 kernels += kernel.microseconds / 1000;
         std::cout << toTable(layers)
-                  << cv::format("profile\t%s\t%s\tforward %.3f ms, setInput %.3f ms, upload %.3f ms, %d kernels %.3f ms\n",
-                                model.name.c_str(), pluginName().c_str(), whole, copy, upload, launchCount(model.net), kernels);
+                  << cv::format(
+                         "profile\t%s\t%s\tforward %.3f ms, setInput %.3f ms, upload %.3f ms, %d kernels %.3f ms\n",
+                         model.name.c_str(), pluginName().c_str(), whole, copy, upload, launchCount(model.net),
+                         kernels);
     }
 }
 

@@ -33,8 +33,9 @@ struct ProductData {
 
     std::function<void(Plan&)> planner(const Tensor& in, const Tensor& out) const {
         const int n = weights.shape[0];
-        const Expr formula = type == Type::I8 ? requantizedSum(cv::Mat::zeros(1, n, CV_32S), Array({n}, int8Multiplier).toMat(), 0)
-                                              : Expr::sum();
+        const Expr formula = type == Type::I8
+                                 ? requantizedSum(cv::Mat::zeros(1, n, CV_32S), Array({n}, int8Multiplier).toMat(), 0)
+                                 : Expr::sum();
         return [=, right = weights.constant(type).transposed()](Plan& plan) {
             planMatMul(plan, in, right, out, Epilogue(formula, out, 1));
         };
@@ -78,13 +79,15 @@ void timeCLBlast(const ProductData& data, const std::string& who) {
     const auto no = clblast::Transpose::kNo;
     const auto yes = clblast::Transpose::kYes;
     size_t scratchBytes = 0;
-    clblast::GemmTempBufferSize<float>(layout, no, yes, a.rows, b.rows, a.cols, 0, a.cols, 0, b.cols, 0, c.cols, &queue, scratchBytes);
+    clblast::GemmTempBufferSize<float>(layout, no, yes, a.rows, b.rows, a.cols, 0, a.cols, 0, b.cols, 0, c.cols, &queue,
+                                       scratchBytes);
     const cv::UMat scratch = allocateOnDevice(scratchBytes + 1);
     const double time = deviceMilliseconds([&] {
         clblast::Gemm<float>(layout, no, yes, a.rows, b.rows, a.cols, 1, memory(a), 0, a.cols, memory(b), 0, b.cols, 0,
                              memory(c), 0, c.cols, &queue, nullptr, memory(scratch));
     });
-    printFigure(data.name, who, time, "ms", checked(data.errorOf(Array(c.getMat(cv::ACCESS_READ))), fp32Tolerance, who));
+    printFigure(data.name, who, time, "ms",
+                checked(data.errorOf(Array(c.getMat(cv::ACCESS_READ))), fp32Tolerance, who));
 }
 
 void timeTunedCLBlast(const Words& parameters) {
@@ -139,7 +142,8 @@ void sweepTiles(const Words& models, double seconds, size_t candidates) {
         }
         for (const std::array<int, 3>& size : productSizes()) {
             const ProductData data(size, argument == "float" ? Type::F32 : Type::I8);
-            const std::vector slots{Tensor::slot(0, data.rows.shape, data.type), Tensor::slot(1, data.outShape(), data.type)};
+            const std::vector slots{Tensor::slot(0, data.rows.shape, data.type),
+                                    Tensor::slot(1, data.outShape(), data.type)};
             tasks.push_back({data.planner(slots[0], slots[1]), slots, 1});
         }
     }

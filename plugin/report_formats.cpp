@@ -123,7 +123,8 @@ std::string toTrace(const Report& layers) {
         for (const KernelRun& kernel : layer.kernels)
             text += ",\n  {\"ph\": \"X\", \"pid\": 1, \"tid\": 1, \"name\": " + jsonString(layer.name) +
                     ", \"ts\": " + decimal(kernel.startMicroseconds) + ", \"dur\": " + decimal(kernel.microseconds) +
-                    ", \"args\": {\"kernel\": " + jsonString(kernel.name) + ", \"how\": " + jsonString(details(layer)) + "}}";
+                    ", \"args\": {\"kernel\": " + jsonString(kernel.name) + ", \"how\": " + jsonString(details(layer)) +
+                    "}}";
     return text + "\n]}\n";
 }
 

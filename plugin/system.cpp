@@ -76,7 +76,8 @@ std::vector<std::string> findProblems(const std::vector<ListedDevice>& devices) 
     } else if (!cv::ocl::useOpenCL()) {
         problems.emplace_back("OpenCV picks no device; by default it takes only a GPU. For a CPU device, set "
                               "OPENCV_OPENCL_DEVICE=:CPU: and OPENCV_DNN_OPENCL_ALLOW_ALL_DEVICES=1.");
-    } else if (const cv::ocl::Device& device = cv::ocl::Device::getDefault(); device.type() != cv::ocl::Device::TYPE_GPU && !allDevicesAreAllowed()) {
+    } else if (const cv::ocl::Device& device = cv::ocl::Device::getDefault();
+               device.type() != cv::ocl::Device::TYPE_GPU && !allDevicesAreAllowed()) {
         problems.emplace_back("The device is no GPU, so OpenCV moves nets to its CPU target. Set "
                               "OPENCV_DNN_OPENCL_ALLOW_ALL_DEVICES=1.");
     } else if (!device.isExtensionSupported("cl_khr_fp16")) {
@@ -108,10 +109,10 @@ std::string describeSystem() {
     text << "ocl4dnn " << OCL4DNN_VERSION << " for OpenCV " << cv::getVersionString() << "\n\nOpenCL devices:\n";
     const std::vector<ListedDevice> devices = listDevices();
     for (const auto& [platform, device] : devices)
-        text << "  " << device.name() << " (" << ((device.type() & cv::ocl::Device::TYPE_GPU) != 0 ? "GPU" : "no GPU") << ", "
-             << platform << ", driver " << device.driverVersion() << ")\n";
-    text << (devices.empty() ? "  none\n" : "") << "\nOpenCV picks: "
-         << (cv::ocl::useOpenCL() ? cv::ocl::Device::getDefault().name() : "none") << '\n';
+        text << "  " << device.name() << " (" << ((device.type() & cv::ocl::Device::TYPE_GPU) != 0 ? "GPU" : "no GPU")
+             << ", " << platform << ", driver " << device.driverVersion() << ")\n";
+    text << (devices.empty() ? "  none\n" : "")
+         << "\nOpenCV picks: " << (cv::ocl::useOpenCL() ? cv::ocl::Device::getDefault().name() : "none") << '\n';
     if (cv::ocl::useOpenCL())
         describeFeatures(text);
     for (const std::string& problem : findProblems(devices))

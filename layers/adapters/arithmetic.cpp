@@ -32,7 +32,8 @@ Expr expressBatchNorm(const LayerView& layer) {
     const std::vector<double> bias = perChannel(norm.hasBias, -1, 0);
     // Caffe stores sums, and their count as a third blob.
     double share = 1;
-    if (!norm.hasWeights && !norm.hasBias && layer.blobCount() > 2 && layer.params.get<bool>("use_global_stats", true)) {
+    if (!norm.hasWeights && !norm.hasBias && layer.blobCount() > 2 &&
+        layer.params.get<bool>("use_global_stats", true)) {
         const double count = layer.blob(2).hostValues()[0];
         share = count == 0 ? 0 : 1 / count;
     }
@@ -105,7 +106,8 @@ Expr combineEltwise(const LayerView& layer, const std::map<int, Expr>& values) {
     std::vector<Expr> operands;
     for (const auto& [index, value] : values) {
         if (quantized && operation == "prod")
-            operands.push_back(dequantized(value, weights[index], layer.params.get("input_zeropoints").get<int>(index)));
+            operands.push_back(
+                dequantized(value, weights[index], layer.params.get("input_zeropoints").get<int>(index)));
         else
             operands.push_back(weights[index] == 1 ? value : call("mul", {value, weights[index]}));
     }
@@ -170,8 +172,8 @@ Expr expressNary(const LayerView& layer) {
     if (operation == "bitshift")
         operation = layer.word("direction", "left") == "right" ? "shift_right" : "shift_left";
     static const auto* known = new std::set<std::string>{
-        "add", "and", "div", "equal", "fmod",       "greater",     "greaterorequal", "less",  "lessorequal",
-        "mod", "mul", "or",  "pow",   "shift_left", "shift_right", "sub",            "where", "xor"};
+        "add", "and", "div", "equal",      "fmod",        "greater", "greaterorequal", "less", "lessorequal", "mod",
+        "mul", "or",  "pow", "shift_left", "shift_right", "sub",     "where",          "xor"};
     if (known->count(operation) == 0)
         throw Unsupported("no kernel has the operation " + operation);
     return call(operation, std::move(values));

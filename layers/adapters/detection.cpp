@@ -48,7 +48,9 @@ void planRegionLayer(Plan& plan, const LayerView& layer) {
     problem.centreScale = params.get<float>("scale_x_y", 1);
     problem.softmax = params.get<bool>("softmax", false);
     problem.activated = params.get<int>("new_coords", 0) == 1;
-    problem.leastObjectness = params.get<int>("classfix", 0) != -1 ? -INFINITY : problem.activated ? problem.threshold : 0.5F;
+    problem.leastObjectness = params.get<int>("classfix", 0) != -1 ? -INFINITY
+                              : problem.activated                  ? problem.threshold
+                                                                   : 0.5F;
     planRegion(plan, problem);
 }
 

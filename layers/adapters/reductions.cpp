@@ -83,9 +83,7 @@ void planLrn(Plan& plan, const LayerView& layer) {
     const int radius = fields.size / 2;
     const auto size = static_cast<float>(fields.size);
     const float window = !fields.normBySize ? 1 : spatial ? size * size : size;
-    const LocalResponse response{spatial ? 0 : radius, spatial ? radius : 0,
-                                 fields.alpha / window,
-                                 fields.beta,
+    const LocalResponse response{spatial ? 0 : radius, spatial ? radius : 0, fields.alpha / window, fields.beta,
                                  fields.bias};
     for (size_t i = 0; i < layer.outputs.size(); ++i)
         planLocalResponse(plan, response, layer.floatInput(static_cast<int>(i)), layer.outputs[i]);
@@ -102,7 +100,8 @@ void planMvn(Plan& plan, const LayerView& layer) {
 void planNormalize(Plan& plan, const LayerView& layer) {
     const auto& fields = layer.as<cv::dnn::NormalizeBBoxLayer>();
     const int firstAxis = layer.params.get<int>("start_axis", 1);
-    const int lastAxis = layer.params.get<int>("end_axis", layer.params.get<bool>("across_spatial", true) ? -1 : firstAxis);
+    const int lastAxis =
+        layer.params.get<int>("end_axis", layer.params.get<bool>("across_spatial", true) ? -1 : firstAxis);
     Normalization problem = normalizationFrom(layer, Mode::UnitNorm, layer.axis(firstAxis));
     problem.endAxis = layer.axis(lastAxis) + 1;
     problem.epsilon = fields.epsilon;

@@ -88,7 +88,8 @@ void planPoolingLayer(Plan& plan, const LayerView& layer) {
             values.insert(values.begin(), fallback);
         return tripleOf(values, problem.in, fallback);
     };
-    problem.window = {perAxis(fields.kernel_size, 1), perAxis(fields.strides, 1), {1, 1, 1}, perAxis(fields.pads_begin, 0)};
+    problem.window = {
+        perAxis(fields.kernel_size, 1), perAxis(fields.strides, 1), {1, 1, 1}, perAxis(fields.pads_begin, 0)};
     problem.padEnd = perAxis(fields.pads_end, 0);
     problem.countsPadding = fields.avePoolPaddedArea;
     if (isQuantized(layer)) {
@@ -102,7 +103,8 @@ void planPoolingLayer(Plan& plan, const LayerView& layer) {
 void planMaxUnpool(Plan& plan, const LayerView& layer) {
     const auto& fields = layer.as<cv::dnn::MaxUnpoolLayer>();
     if (fields.poolStride.width < 1 || fields.poolStride.height < 1)
-        reject(cv::format("the stride is %dx%d, but must be positive", fields.poolStride.height, fields.poolStride.width));
+        reject(
+            cv::format("the stride is %dx%d, but must be positive", fields.poolStride.height, fields.poolStride.width));
     Window window;
     window.size = {1, fields.poolKernel.height, fields.poolKernel.width};
     window.stride = {1, fields.poolStride.height, fields.poolStride.width};

@@ -48,10 +48,10 @@ void Epilogue::absorb(const Expr& formula) {
     while (formula.arguments[sumIndex].count(Expr::Kind::Sum) == 0)
         ++sumIndex;
     absorb(formula.arguments[sumIndex]);
-    const bool fits = !activated_ && (int8_ || formula.function == "requantize"
-                                          ? absorbInt8(formula, sumIndex)
-                                          : absorbArithmetic(formula, sumIndex) ||
-                                                (sumIndex == 0 && absorbActivation(formula)));
+    const bool fits =
+        !activated_ && (int8_ || formula.function == "requantize"
+                            ? absorbInt8(formula, sumIndex)
+                            : absorbArithmetic(formula, sumIndex) || (sumIndex == 0 && absorbActivation(formula)));
     if (!fits)
         throw Unsupported("the epilogue has no place for " + formula.function);
 }

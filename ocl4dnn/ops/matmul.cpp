@@ -18,7 +18,7 @@ bool hasFewRows(const Plan& plan, const Tensor& a, const Tensor& b) {
 
 Tensor withContiguousRows(Plan& plan, const Tensor& matrix, Type type) {
     return (matrix.stride(-1) == 1 || matrix.size(-1) == 1) && matrix.type == type ? matrix
-                                                                                    : denseCopy(plan, matrix, type);
+                                                                                   : denseCopy(plan, matrix, type);
 }
 
 void planFewRows(Plan& plan, const Tensor& a, const Tensor& b, const Tensor& out, Epilogue epilogue) {
@@ -48,11 +48,12 @@ void planFewRows(Plan& plan, const Tensor& a, const Tensor& b, const Tensor& out
 
 /// A view of `matrices` with two batch axes. `tensor` is its position in the walk over the batch.
 Tensor batched(const Tensor& matrices, const Walk& batch, size_t tensor, int outerIndex) {
-    Tensor view{matrices.storage,
-                matrices.type,
-                {batch.axes[1].size, batch.axes[0].size, matrices.size(-2), matrices.size(-1)},
-                {batch.axes[1].strides[tensor], batch.axes[0].strides[tensor], matrices.stride(-2), matrices.stride(-1)},
-                matrices.offset};
+    Tensor view{
+        matrices.storage,
+        matrices.type,
+        {batch.axes[1].size, batch.axes[0].size, matrices.size(-2), matrices.size(-1)},
+        {batch.axes[1].strides[tensor], batch.axes[0].strides[tensor], matrices.stride(-2), matrices.stride(-1)},
+        matrices.offset};
     for (size_t axis = 2; axis < batch.axes.size(); ++axis) {
         view.offset += outerIndex % batch.axes[axis].size * batch.axes[axis].strides[tensor];
         outerIndex /= batch.axes[axis].size;

@@ -41,7 +41,8 @@ void planPooling(Plan& plan, const Pooling& pooling) {
                             pooling.countsPadding, pooling.inZeroPoint,
                             pooling.outZeroPoint,  pooling.multiplier};
     Program program("pool");
-    program.define("TYPE", commonType(in, pooling.out)).define("INDEX_TYPE", pooling.indices ? pooling.indices.type : Type::F32);
+    program.define("TYPE", commonType(in, pooling.out))
+        .define("INDEX_TYPE", pooling.indices ? pooling.indices.type : Type::F32);
     program.define("MAXIMUM", pooling.kind == Pooling::Kind::Max);
     program.define("AVERAGE", pooling.kind == Pooling::Kind::Average).define("QUANTIZED", in.type == Type::I8);
     program.define("PLANAR", in.rank() < 5);
@@ -54,7 +55,8 @@ void planPooling(Plan& plan, const Pooling& pooling) {
 void planUnpooling(Plan& plan, const Tensor& in, const Tensor& indices, const Tensor& out, const Window& window) {
     requireEqual("the input's rank", in.rank(), "the rank that unpooling takes", 4);
     requireEqual("the number of indices", indices.count(), "the number of values", in.count());
-    requireEqual("the output's plane count", elementCount(out.shape, 0, 2), "the input's", elementCount(in.shape, 0, 2));
+    requireEqual("the output's plane count", elementCount(out.shape, 0, 2), "the input's",
+                 elementCount(in.shape, 0, 2));
     planAssign(plan, out, 0.0F);
     Program program("unpool");
     program.define("TYPE", commonType(in, out)).define("INDEX_TYPE", indices.type);

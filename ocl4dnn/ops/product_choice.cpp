@@ -75,7 +75,8 @@ std::pair<double, int> packingWork(const Product& product) {
 /// perf/fit_tiles.py fits the tables to this same formula.
 double estimateTime(const Device& device, const Product& product, const ProductKernel& kernel, SplitCost extra) {
     const TileCost& cost = kernel.tile.cost;
-    const double groupsPerUnit = std::ceil(tileCount(product, kernel.tile.shape) * kernel.splits() / device.computeUnits);
+    const double groupsPerUnit =
+        std::ceil(tileCount(product, kernel.tile.shape) * kernel.splits() / device.computeUnits);
     const double steps = divideUp(kernel.depthPerSplit, kernel.tile.shape.k) * (gathers(product) ? cost.gather : 1);
     const double busy = groupsPerUnit * (steps * cost.busyStep + cost.busyEnds);
     const double idle = std::ceil(groupsPerUnit / cost.resident) * (steps * cost.idleStep + cost.idleEnds);

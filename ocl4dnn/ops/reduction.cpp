@@ -171,8 +171,14 @@ void planLocalResponse(Plan& plan, const LocalResponse& response, const Tensor& 
         throw Unsupported("the window spans more than 257 channels");
     const int strip = channelRadius > 0 ? 8 : 2;
     const int strips = divideUp(in.shape[1], strip);
-    const LrnParams params{in.count() / in.shape[1] * strips, in.shape[1], divisor(strips), divisor(in.shape[2]),
-                           divisor(in.shape[3]), response.alpha, response.beta, response.bias};
+    const LrnParams params{in.count() / in.shape[1] * strips,
+                           in.shape[1],
+                           divisor(strips),
+                           divisor(in.shape[2]),
+                           divisor(in.shape[3]),
+                           response.alpha,
+                           response.beta,
+                           response.bias};
     Program program("lrn");
     program.define("TYPE", commonType(in, out)).define("STRIP", strip).define("CHANNEL_RADIUS", channelRadius);
     program.define("PIXEL_RADIUS", std::min(response.pixelRadius, std::max(in.shape[2], in.shape[3])));

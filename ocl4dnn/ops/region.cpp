@@ -24,7 +24,9 @@ void planRegion(Plan& plan, const Region& region) {
     params.centre_scale = region.centreScale;
     params.least_objectness = region.leastObjectness;
     Program program("region");
-    program.define("TYPE", commonType(in, region.out)).define("SOFTMAX", region.softmax).define("ACTIVATED", region.activated);
+    program.define("TYPE", commonType(in, region.out))
+        .define("SOFTMAX", region.softmax)
+        .define("ACTIVATED", region.activated);
     plan.launch(program, in.count()).in(in).in(region.anchors).out(region.out).value(params).value(divisor(boxLength));
 }
 

@@ -30,7 +30,8 @@ struct RecurrentSteps {
         const int units = recurrence.out.shape[2];
         requireEqual("the input weights' row count", recurrence.inputWeights.shape[0], "gates times units",
                      int64_t{gateCount} * units);
-        projected = planAffine(plan, recurrence.in, recurrence.inputWeights.transposed(), recurrence.inputBias, Type::F32);
+        projected =
+            planAffine(plan, recurrence.in, recurrence.inputWeights.transposed(), recurrence.inputBias, Type::F32);
         state = plan.scratch({samples, units}, Type::F32);
         planAssign(plan, state, recurrence.initialState);
         stateWeights = packedForMatMul(plan, state, recurrence.stateWeights.transposed());
@@ -50,8 +51,8 @@ void planAttention(Plan& plan, const Attention& attention) {
     const int heads = attention.heads;
     const int valueSize = attention.weights.size(-1) - 2 * attention.querySize;
     if (heads < 1 || valueSize < 1 || attention.querySize % heads != 0 || valueSize % heads != 0)
-        reject(cv::format("%d heads do not divide queries of size %d and values of size %d", heads,
-                          attention.querySize, valueSize));
+        reject(cv::format("%d heads do not divide queries of size %d and values of size %d", heads, attention.querySize,
+                          valueSize));
     const Tensor projected = planAffine(plan, attention.in, attention.weights,
                                         attention.bias.reshaped({attention.bias.count()}), attention.in.type);
     const auto byHead = [&](const Tensor& tensor, int size) {

@@ -65,8 +65,12 @@ bool tryWinograd(Plan& plan, const Convolution& convolution, const Product& dire
     const Tensor transformedInput = plan.scratch(shapes[1], Type::F32);
     const Tensor sums = plan.scratch(shapes[2], Type::F32);
     const WindowParams geometry = window.params(in.shape, out.shape);
-    const WinogradParams params{in.shape[0], inputs, outputs, divisor(tiles), divisor(down), divisor(across), out.hasAlignedRows(4)};
-    plan.launch(Program("winograd_weights"), outputs * inputs).in(weights).out(transformedWeights).value(outputs * inputs);
+    const WinogradParams params{in.shape[0],          inputs, outputs, divisor(tiles), divisor(down), divisor(across),
+                                out.hasAlignedRows(4)};
+    plan.launch(Program("winograd_weights"), outputs * inputs)
+        .in(weights)
+        .out(transformedWeights)
+        .value(outputs * inputs);
     plan.launch(Program("winograd_input"), inputs * tiles).in(in).out(transformedInput).value(geometry).value(params);
     planProduct(plan, pointProducts(transformedWeights, transformedInput, sums),
                 Epilogue(Expr::sum(), sums.reshaped({points * outputs, tiles}), 0));

@@ -37,8 +37,9 @@ cv::UMat allocateOnDevice(size_t bytes) {
 }
 
 Launch::Launch(Program program, std::array<size_t, 3> groups, int groupSize)
-    : program_(std::move(program)), global_{groups[0] * groupSize, groups[1], groups[2]},
-      local_{static_cast<size_t>(groupSize), 1, 1} {
+    : program_(std::move(program)), global_{groups[0] * groupSize, groups[1], groups[2]}, local_{static_cast<size_t>(
+                                                                                                     groupSize),
+                                                                                                 1, 1} {
     program_.define("GROUP_SIZE", groupSize);
 }
 

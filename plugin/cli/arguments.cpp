@@ -11,7 +11,24 @@
 namespace ocl4dnn::cli {
 namespace {
 
-enum Key { Image = 256, Shape, Scale, Mean, Deviation, Rgb, Output, Target, Precision, Strict, Runs, NoCompare, Json, Labels, Trace, Seconds };
+enum Key {
+    Image = 256,
+    Shape,
+    Scale,
+    Mean,
+    Deviation,
+    Rgb,
+    Output,
+    Target,
+    Precision,
+    Strict,
+    Runs,
+    NoCompare,
+    Json,
+    Labels,
+    Trace,
+    Seconds
+};
 
 constexpr argp_option options[] = {
     {nullptr, 0, nullptr, 0, "Inputs, which are random unless an image is given:", 1},
@@ -105,21 +122,51 @@ bool take(Arguments& arguments, int key, const char* text, const argp_state& sta
             shape.push_back(positiveInteger(item, "shape"));
         break;
     }
-    case Scale: arguments.scale = number(text, "scale"); break;
-    case Mean: arguments.mean = numbers(text, "mean"); break;
-    case Deviation: arguments.deviation = numbers(text, "std"); break;
-    case Rgb: arguments.rgb = true; break;
-    case Output: arguments.outputs.emplace_back(text); break;
-    case Target: arguments.target = targetNamed(text); break;
-    case Precision: setOption("precision", text); break;
-    case Strict: setOption("strict", "1"); break;
-    case Runs: arguments.runs = positiveInteger(text, "runs"); break;
-    case NoCompare: arguments.compare = false; break;
-    case Json: arguments.json = true; break;
-    case Labels: arguments.labels = text; break;
-    case Trace: arguments.trace = text; break;
-    case Seconds: arguments.seconds = positiveInteger(text, "seconds"); break;
-    case ARGP_KEY_ARG: takePositional(arguments, text, state.arg_num); break;
+    case Scale:
+        arguments.scale = number(text, "scale");
+        break;
+    case Mean:
+        arguments.mean = numbers(text, "mean");
+        break;
+    case Deviation:
+        arguments.deviation = numbers(text, "std");
+        break;
+    case Rgb:
+        arguments.rgb = true;
+        break;
+    case Output:
+        arguments.outputs.emplace_back(text);
+        break;
+    case Target:
+        arguments.target = targetNamed(text);
+        break;
+    case Precision:
+        setOption("precision", text);
+        break;
+    case Strict:
+        setOption("strict", "1");
+        break;
+    case Runs:
+        arguments.runs = positiveInteger(text, "runs");
+        break;
+    case NoCompare:
+        arguments.compare = false;
+        break;
+    case Json:
+        arguments.json = true;
+        break;
+    case Labels:
+        arguments.labels = text;
+        break;
+    case Trace:
+        arguments.trace = text;
+        break;
+    case Seconds:
+        arguments.seconds = positiveInteger(text, "seconds");
+        break;
+    case ARGP_KEY_ARG:
+        takePositional(arguments, text, state.arg_num);
+        break;
     case ARGP_KEY_END:
         if (arguments.command != "info" && arguments.model.empty())
             argp_usage(&state);
@@ -142,13 +189,14 @@ error_t parseKey(int key, char* text, argp_state* state) {
 } // namespace
 
 Arguments parseArguments(int argc, char** argv) {
-    const argp parser{options,
-                      parseKey,
-                      "run MODEL [CONFIG]\ntune MODEL [CONFIG]\ninfo",
-                      "Runs a model through the ocl4dnn plugin, tunes the plugin for it, or describes the OpenCL devices.",
-                      nullptr,
-                      nullptr,
-                      nullptr};
+    const argp parser{
+        options,
+        parseKey,
+        "run MODEL [CONFIG]\ntune MODEL [CONFIG]\ninfo",
+        "Runs a model through the ocl4dnn plugin, tunes the plugin for it, or describes the OpenCL devices.",
+        nullptr,
+        nullptr,
+        nullptr};
     Arguments arguments;
     argp_err_exit_status = 2;
     argp_parse(&parser, argc, argv, 0, nullptr, &arguments);

@@ -78,7 +78,8 @@ void printOutput(size_t index, const cv::Mat& output, const std::vector<std::str
         return;
     }
     if (!labels.empty() && static_cast<int>(labels.size()) != count)
-        CV_Error(cv::Error::StsBadArg, cv::format("--labels has %zu lines, but the output has %d classes", labels.size(), count));
+        CV_Error(cv::Error::StsBadArg,
+                 cv::format("--labels has %zu lines, but the output has %d classes", labels.size(), count));
     const auto* scores = output.ptr<double>();
     std::vector<int> order(count);
     std::iota(order.begin(), order.end(), 0);
@@ -87,7 +88,8 @@ void printOutput(size_t index, const cv::Mat& output, const std::vector<std::str
     order.resize(std::min(count, 5));
     std::cout << '\n';
     for (const int best : order)
-        std::cout << cv::format("  class %-4d %9.4f", best, scores[best]) << (labels.empty() ? "" : "  " + labels[best]) << '\n';
+        std::cout << cv::format("  class %-4d %9.4f", best, scores[best]) << (labels.empty() ? "" : "  " + labels[best])
+                  << '\n';
 }
 
 void printTiming(const char* path, const Timing& timing, const std::string& remark) {
@@ -149,7 +151,11 @@ void printDevice() {
     const cv::ocl::Device& device = cv::ocl::Device::getDefault();
     const bool isPocl = device.version().find("PoCL") != std::string::npos;
     const bool isGpu = device.type() == cv::ocl::Device::TYPE_GPU;
-    std::cout << "Device: " << device.name() << (isGpu ? " (GPU)" : isPocl ? " (PoCL, on the CPU)" : " (no GPU)") << std::endl;
+    std::cout << "Device: " << device.name()
+              << (isGpu    ? " (GPU)"
+                  : isPocl ? " (PoCL, on the CPU)"
+                           : " (no GPU)")
+              << std::endl;
 }
 
 } // namespace
@@ -162,7 +168,8 @@ void runModel(const Arguments& arguments) {
     const Timing timing = timeForwards(model, arguments.runs);
     const Report layers = profile(model.net, [&] { model.forward(); });
     if (!arguments.trace.empty() && !(std::ofstream(arguments.trace) << toTrace(layers) << std::flush))
-        CV_Error(cv::Error::StsError, "cannot write " + arguments.trace + ": " + std::generic_category().message(errno));
+        CV_Error(cv::Error::StsError,
+                 "cannot write " + arguments.trace + ": " + std::generic_category().message(errno));
     if (arguments.json) {
         std::cout << toJson(layers);
         return;

@@ -31,9 +31,12 @@ private:
 /// cv::dnn::readNet() goes by the extension, in lower case only.
 std::string frameworkOf(const std::string& path) {
     std::string extension = std::filesystem::path(path).extension().string();
-    std::transform(extension.begin(), extension.end(), extension.begin(), [](unsigned char c) { return std::tolower(c); });
-    const std::map<std::string, std::string> frameworks{{".onnx", "onnx"},    {".caffemodel", "caffe"},
-                                                        {".pb", "tensorflow"}, {".weights", "darknet"},
+    std::transform(extension.begin(), extension.end(), extension.begin(),
+                   [](unsigned char c) { return std::tolower(c); });
+    const std::map<std::string, std::string> frameworks{{".onnx", "onnx"},
+                                                        {".caffemodel", "caffe"},
+                                                        {".pb", "tensorflow"},
+                                                        {".weights", "darknet"},
                                                         {".tflite", "tflite"}};
     const auto found = frameworks.find(extension);
     return found == frameworks.end() ? "" : found->second;
@@ -147,7 +150,8 @@ Model::Model(const Arguments& arguments, int target)
     // Net cannot list its inputs' names, so they are renamed to their positions.
     std::vector<std::string> names;
     for (size_t i = 0; i < shapes.size(); ++i) {
-        inputs.push_back(images.count(i) != 0 ? imageInput(images.at(i), shapes[i], arguments) : randomInput(shapes[i], i));
+        inputs.push_back(images.count(i) != 0 ? imageInput(images.at(i), shapes[i], arguments)
+                                              : randomInput(shapes[i], i));
         names.push_back(std::to_string(i));
     }
     net.setInputsNames(names);

@@ -10,7 +10,12 @@ testing::AssertionResult failsWith(const LayerSpec& layer, const Shape& input, s
     NetSpec spec{{randomMat(input)}};
     spec.then(layer);
     parts.emplace_back("\"layer1\"");
-    return throwsWith([&] { cv::dnn::Net net = spec.build(); spec.run(net); }, parts);
+    return throwsWith(
+        [&] {
+            cv::dnn::Net net = spec.build();
+            spec.run(net);
+        },
+        parts);
 }
 
 /// Changes one number of a parameter, of a blob's shape or of an input's shape.
@@ -65,8 +70,10 @@ TEST_F(BadInput, ErrorsNameTheLayerAndBothValues) {
     const Shape image{1, 6, 5, 5};
     EXPECT_TRUE(failsWith(convolutionSpec(4, 8, 3), image, {"[1,6,5,5]", "[8,4,3,3]"}));
     EXPECT_TRUE(failsWith(convolutionSpec(6, 8, 3, {{"kernel_size", 2}}), image, {"kernel_size=2", "[8,6,3,3]"}));
-    EXPECT_TRUE(failsWith({"InnerProduct", {{"num_output", 4}, {"bias_term", false}}, {randomMat({4, 149})}}, image, {"is 150", "is 149"}));
-    EXPECT_TRUE(failsWith({"InnerProduct", {{"num_output", 4}}, {randomMat({4, 150}), randomMat({1, 3})}}, image, {"num_output=4", "[1,3]"}));
+    EXPECT_TRUE(failsWith({"InnerProduct", {{"num_output", 4}, {"bias_term", false}}, {randomMat({4, 149})}}, image,
+                          {"is 150", "is 149"}));
+    EXPECT_TRUE(failsWith({"InnerProduct", {{"num_output", 4}}, {randomMat({4, 150}), randomMat({1, 3})}}, image,
+                          {"num_output=4", "[1,3]"}));
     EXPECT_TRUE(failsWith(batchNormSpec(5), image, {"is 5", "is 6"}));
     EXPECT_TRUE(failsWith({"ChannelsPReLU", {}, {randomMat({1, 7})}}, image, {"is 7", "is 6"}));
 }
@@ -81,7 +88,8 @@ TEST_F(BadInput, ATensorPastTheLargestAllocationIsRefused) {
     const size_t limit = cv::ocl::Device::getDefault().maxMemAllocSize();
     if (limit > size_t{1} << 30)
         GTEST_SKIP() << "the device's largest allocation is too large to reach";
-    const LayerSpec large{"Resize", {{"interpolation", "nearest"}, {"height", 1024}, {"width", static_cast<int>(limit / 4096) + 1}}};
+    const LayerSpec large{
+        "Resize", {{"interpolation", "nearest"}, {"height", 1024}, {"width", static_cast<int>(limit / 4096) + 1}}};
     EXPECT_TRUE(failsWith(large, {1, 1, 2, 2}, {"largest allocation of " + std::to_string(limit)}));
 }
 
@@ -93,16 +101,22 @@ TEST_F(BadInput, DamagedLayersThrowOrAreRight) {
         LayerCase problem = oneOf(layerCatalogue());
         damage(problem);
         const NetSpec spec = problem.net();
-        SCOPED_TRACE(testing::Message() << "trial " << trial << ", " << problem.layer.type << " of " << toString(problem.inputs[0])
-                                        << '\n' << problem.layer.layerParams(""));
+        SCOPED_TRACE(testing::Message() << "trial " << trial << ", " << problem.layer.type << " of "
+                                        << toString(problem.inputs[0]) << '\n'
+                                        << problem.layer.layerParams(""));
         // Strict, because OpenCV's own code does not survive every such layer.
         const ScopedOption strict("strict", "1");
-        const cv::Mat output = outcome([&] { cv::dnn::Net net = spec.build(); return spec.run(net, problem.outputLayers()); });
+        const cv::Mat output = outcome([&] {
+            cv::dnn::Net net = spec.build();
+            return spec.run(net, problem.outputLayers());
+        });
         refused += output.empty() ? 1 : 0;
-        // An index out of range gives NaN on the device, and OpenCV's Tile is wrong after an axis that it does not repeat.
+        // An index out of range gives NaN on the device, and OpenCV's Tile is wrong after an axis that it does not
+        // repeat.
         if (output.empty() || !cv::checkRange(output) || problem.layer.type == "Tile")
             continue;
-        if (const cv::Mat expected = outcome([&] { return spec.reference(problem.outputLayers()); }); !expected.empty()) {
+        if (const cv::Mat expected = outcome([&] { return spec.reference(problem.outputLayers()); });
+            !expected.empty()) {
             EXPECT_TRUE(isClose(output, expected, 1e-4));
         }
     }

@@ -24,7 +24,9 @@ Cases windowCases() {
         {convolutionSpec(6, 5, 4, {{"pad_mode", "SAME"}, {"stride", 2}}), {image}},
         {convolutionSpec(6, 5, 3, {{"pad_mode", "VALID"}}), {image}},
         {{"Convolution", {{"kernel_size", 3}, {"num_output", 4}, {"stride", 2}}, {randomMat({4, 6, 3})}}, {{2, 6, 21}}},
-        {{"Convolution", {{"kernel_size", ints({2, 3, 3})}, {"num_output", 4}, {"pad", ints({1, 1, 1, 1, 1, 1})}}, {randomMat({4, 3, 2, 3, 3})}},
+        {{"Convolution",
+          {{"kernel_size", ints({2, 3, 3})}, {"num_output", 4}, {"pad", ints({1, 1, 1, 1, 1, 1})}},
+          {randomMat({4, 3, 2, 3, 3})}},
          {{1, 3, 4, 6, 7}}},
         {{"Convolution", {{"kernel_size", 3}, {"num_output", 4}}}, {image, {4, 6, 3, 3}, {4, 1}}},
         {deconvolution({{"pad", 1}, {"adj", 1}}, 4), {image}},
@@ -35,7 +37,8 @@ Cases windowCases() {
         {pool({{"pool", "ave"}, {"pad", 1}, {"ave_pool_padded_area", false}, {"ceil_mode", false}}), {image}},
         {pool({{"pool", "sum"}}), {image}},
         {pool({{"pool", "max"}}), {{2, 3, 17}}},
-        {{"Pooling", {{"pool", "ave"}, {"kernel_size", ints({2, 2, 3})}, {"stride", ints({1, 2, 2})}}}, {{1, 2, 4, 6, 7}}},
+        {{"Pooling", {{"pool", "ave"}, {"kernel_size", ints({2, 2, 3})}, {"stride", ints({1, 2, 2})}}},
+         {{1, 2, 4, 6, 7}}},
         {{"Pooling", {{"pool", "ave"}, {"global_pooling", true}}}, {image}},
         {{"Pooling", {{"pool", "max"}, {"global_pooling_h", true}}}, {image}},
     };
@@ -54,7 +57,8 @@ Cases productCases() {
     const auto lstm = [](int directions, Params params) {
         const int gates = directions * 4 * 5;
         params.emplace_back("bidirectional", directions == 2);
-        return LayerSpec{"LSTM", params,
+        return LayerSpec{"LSTM",
+                         params,
                          {randomMat({gates, 5}), randomMat({gates, 7}), randomMat({1, gates}),
                           randomMat({directions * 2, 5}), randomMat({directions * 2, 5})}};
     };
@@ -63,7 +67,8 @@ Cases productCases() {
         peepholes.blobs.push_back(cv::Mat::diag(randomMat({5, 1})));
     return {
         {{"InnerProduct", {{"num_output", 7}}, {randomMat({7, 540}), randomMat({1, 7})}}, {catalogueImage}},
-        {{"InnerProduct", {{"num_output", 7}, {"axis", 3}, {"bias_term", false}}, {randomMat({7, 10})}}, {catalogueImage}},
+        {{"InnerProduct", {{"num_output", 7}, {"axis", 3}, {"bias_term", false}}, {randomMat({7, 10})}},
+         {catalogueImage}},
         {{"InnerProduct"}, {{2, 3, 5, 7}, {2, 3, 7, 4}}},
         gemm({13}, 1),
         gemm({1, 13}, 2),
@@ -78,7 +83,10 @@ Cases productCases() {
         {lstm(1, {{"reverse", true}, {"use_cell_clip", true}, {"cell_clip", 0.3}}), {{6, 2, 7}}},
         {lstm(1, {{"use_timestamp_dim", false}}), {{2, 7}}},
         {peepholes, {{6, 2, 7}}},
-        {{"GRU", {{"bidirectional", true}}, {randomMat({30, 5}), randomMat({30, 7}), randomMat({1, 60}), randomMat({4, 5})}}, {{6, 2, 7}}},
+        {{"GRU",
+          {{"bidirectional", true}},
+          {randomMat({30, 5}), randomMat({30, 7}), randomMat({1, 60}), randomMat({4, 5})}},
+         {{6, 2, 7}}},
     };
 }
 
@@ -131,7 +139,8 @@ Cases reductionCases() {
     cases.push_back({{"Reduce", {{"reduce", "mean"}, {"axes", ints({1, -1})}, {"keepdims", false}}}, {image}});
     cases.push_back({{"Reduce", {{"reduce", "l2"}}}, {image}});
 #else
-    cases.push_back({{"Reduce", {{"reduce", "ave"}, {"deleted_dims", ints({9, 10})}, {"target_dims", ints({2, 6})}}}, {image}});
+    cases.push_back(
+        {{"Reduce", {{"reduce", "ave"}, {"deleted_dims", ints({9, 10})}, {"target_dims", ints({2, 6})}}}, {image}});
 #endif
     return cases;
 }
@@ -139,7 +148,8 @@ Cases reductionCases() {
 Cases movementCases() {
     const Shape& image = catalogueImage;
     const auto resize = [&](const char* interpolation, const char* flag) {
-        return LayerCase{{"Resize", {{"interpolation", interpolation}, {flag, true}, {"height", 14}, {"width", 7}}}, {image}};
+        return LayerCase{{"Resize", {{"interpolation", interpolation}, {flag, true}, {"height", 14}, {"width", 7}}},
+                         {image}};
     };
     Cases cases{
         {{"Concat", {{"axis", -2}}}, {image, {2, 6, 3, 10}, image}},
@@ -148,7 +158,8 @@ Cases movementCases() {
         {{"Slice", {{"axis", 1}, {"slice_point", ints({1, 4})}}}, {image}, 3},
         {{"Slice", {{"axis", 3}}}, {image}, 2},
         {{"Slice", {{"begin", ints({0, 1, -5, 2})}, {"size", ints({-1, 3, -1, 4})}}}, {image}},
-        {{"Slice", {{"begin", ints({0, 1, 0, 1})}, {"end", ints({2, 6, 9, -1})}, {"steps", ints({1, 2, 3, 2})}}}, {image}},
+        {{"Slice", {{"begin", ints({0, 1, 0, 1})}, {"end", ints({2, 6, 9, -1})}, {"steps", ints({1, 2, 3, 2})}}},
+         {image}},
         {{"Crop", {{"offset", ints({1, 3})}}}, {image, {2, 6, 4, 5}}},
         {{"Permute", {{"order", ints({0, 3, 1, 2})}}}, {image}},
         {{"ShuffleChannel", {{"group", 3}}}, {image}},
@@ -176,7 +187,9 @@ Cases movementCases() {
         {{"Interp", {{"zoom_factor", 2}}}, {image}},
     };
 #if OCL4DNN_OPENCV_SINCE(7)
-    cases.push_back({{"Slice", {{"begin", ints({0, 0, 8, 0})}, {"end", ints({2, 6, 1, 10})}, {"steps", ints({1, 1, -2, 1})}}}, {image}});
+    cases.push_back(
+        {{"Slice", {{"begin", ints({0, 0, 8, 0})}, {"end", ints({2, 6, 1, 10})}, {"steps", ints({1, 1, -2, 1})}}},
+         {image}});
 #endif
     return cases;
 }
@@ -186,7 +199,8 @@ Cases detectionCases() {
         more.insert(more.begin(), {{"classes", 3}, {"anchors", 2}, {"nms_threshold", 0.0}, {"thresh", -1.0}});
         return LayerSpec{"Region", more, {randomMat({1, 4}, 1, 5)}};
     };
-    const Params priors{{"min_size", 4.0}, {"max_size", 9.0}, {"aspect_ratio", 2.0}, {"variance", 0.1}, {"flip", true}, {"clip", true}};
+    const Params priors{{"min_size", 4.0}, {"max_size", 9.0}, {"aspect_ratio", 2.0},
+                        {"variance", 0.1}, {"flip", true},    {"clip", true}};
     return {
         {region({{"logistic", true}, {"scale_x_y", 1.2}}), {{2, 4, 5, 16}, {2, 3, 32, 40}}},
         {region({{"softmax", true}, {"classfix", -1}}), {{1, 4, 5, 16}}},
@@ -220,7 +234,8 @@ std::vector<int> LayerCase::outputLayers() const {
 
 std::vector<LayerCase> layerCatalogue() {
     Cases present;
-    for (const Cases& cases : {windowCases(), productCases(), arithmeticCases(), reductionCases(), movementCases(), detectionCases()})
+    for (const Cases& cases :
+         {windowCases(), productCases(), arithmeticCases(), reductionCases(), movementCases(), detectionCases()})
         std::copy_if(cases.begin(), cases.end(), std::back_inserter(present),
                      [](const LayerCase& problem) { return hasType(problem.layer.type); });
     return present;

@@ -9,7 +9,8 @@ int fusedLaunches(const NetSpec& spec, const std::vector<int>& wanted = {}) {
     cv::dnn::Net net = spec.build();
     spec.run(net, wanted);
     const Report layers = report(net);
-    return static_cast<int>(std::count_if(layers.begin(), layers.end(), [](const LayerReport& layer) { return layer.place == Place::Device; }));
+    return static_cast<int>(std::count_if(layers.begin(), layers.end(),
+                                          [](const LayerReport& layer) { return layer.place == Place::Device; }));
 }
 
 NetSpec fusionInput() {
@@ -19,12 +20,12 @@ NetSpec fusionInput() {
 } // namespace
 
 TEST(Fusion, BatchNormScaleAndEveryListedActivation) {
-    const std::vector<LayerSpec> activations{{"ReLU"},    {"ReLU", {{"negative_slope", 0.1}}},
-                                             {"ReLU6"},   {"PReLU", {}, {randomMat({1, 8})}},
-                                             {"TanH"},    {"Sigmoid"},
-                                             {"Swish"},   {"HardSwish"},
-                                             {"Mish"},    {"HardSigmoid"},
-                                             {"ELU"},     {"Gelu"}};
+    const std::vector<LayerSpec> activations{{"ReLU"},  {"ReLU", {{"negative_slope", 0.1}}},
+                                             {"ReLU6"}, {"PReLU", {}, {randomMat({1, 8})}},
+                                             {"TanH"},  {"Sigmoid"},
+                                             {"Swish"}, {"HardSwish"},
+                                             {"Mish"},  {"HardSigmoid"},
+                                             {"ELU"},   {"Gelu"}};
     for (const LayerSpec& activation : activations) {
         if (!hasType(activation.type))
             continue;

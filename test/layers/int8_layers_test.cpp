@@ -7,7 +7,8 @@ namespace {
 constexpr double unitStep = 1;
 
 Params quantization(Params more = {}) {
-    more.insert(more.begin(), {{"scales", unitStep}, {"zeropoints", 0}, {"input_scale", 0.04}, {"input_zeropoint", -7}});
+    more.insert(more.begin(),
+                {{"scales", unitStep}, {"zeropoints", 0}, {"input_scale", 0.04}, {"input_zeropoint", -7}});
     return more;
 }
 
@@ -20,8 +21,10 @@ NetSpec int8Net(const Shape& shape = {2, 6, 8, 10}) {
 
 LayerSpec int8Weighted(const char* type, const Shape& weights, Params params) {
     params.emplace_back("num_output", weights[0]);
-    return {type, quantization(params),
-            {randomArray(weights, Type::I8).toMat(Type::I8), randomArray({1, weights[0]}, Type::I32, -900, 900).toMat(Type::I32),
+    return {type,
+            quantization(params),
+            {randomArray(weights, Type::I8).toMat(Type::I8),
+             randomArray({1, weights[0]}, Type::I32, -900, 900).toMat(Type::I32),
              randomMat({1, weights[0]}, 1e-4, 2e-3)},
             CV_8S};
 }
@@ -52,12 +55,18 @@ void expectWithinOneStep(const NetSpec& spec) {
     EXPECT_TRUE(ranOnDevice(net));
 }
 
-testing::AssertionResult isRefused(const LayerSpec& layer, const std::vector<std::string>& parts, const Shape& input = {2, 6, 8, 10}) {
+testing::AssertionResult isRefused(const LayerSpec& layer, const std::vector<std::string>& parts,
+                                   const Shape& input = {2, 6, 8, 10}) {
     NetSpec spec = int8Net(input);
     spec.then(layer);
     std::vector<std::string> named = parts;
     named.emplace_back("\"layer2\"");
-    return throwsWith([&] { cv::dnn::Net net = spec.build(); spec.run(net); }, named);
+    return throwsWith(
+        [&] {
+            cv::dnn::Net net = spec.build();
+            spec.run(net);
+        },
+        named);
 }
 
 } // namespace
@@ -65,7 +74,8 @@ testing::AssertionResult isRefused(const LayerSpec& layer, const std::vector<std
 TEST(Int8Layers, EveryOtherLayerIsWithinOneStepOfTheCpu) {
     const Params scaleInputs{{"input_scales", reals({0.5})}, {"input_zeropoints", ints({4})}, {"bias_term", true}};
     const Params softmax{{"scales", 1.0 / 256}, {"zeropoints", -128}, {"axis", 1}};
-    const cv::Mat exponentials = Array::generate({1, 256}, [](const Shape& i) { return std::exp(0.04 * (i[1] - 255)); }).toMat();
+    const cv::Mat exponentials =
+        Array::generate({1, 256}, [](const Shape& i) { return std::exp(0.04 * (i[1] - 255)); }).toMat();
     std::vector<LayerSpec> layers{
         int8Convolution(),
         int8Weighted("InnerProductInt8", {7, 80}, {{"axis", 2}}),
@@ -92,14 +102,20 @@ TEST(Int8Layers, EveryOtherLayerIsWithinOneStepOfTheCpu) {
         spec.then(layer);
         expectWithinOneStep(spec);
     }
-    const LayerSpec product{"ScaleInt8", quantization({{"axis", 0}, {"input_scales", reals({0.1, 0.1})}, {"input_zeropoints", ints({4, 0})}}), {}, CV_8S};
-    for (const LayerSpec& layer : {int8Eltwise("sum"), int8Eltwise("prod"), int8Eltwise("max"), LayerSpec{"ConcatInt8", {}, {}, CV_8S}}) {
+    const LayerSpec product{
+        "ScaleInt8",
+        quantization({{"axis", 0}, {"input_scales", reals({0.1, 0.1})}, {"input_zeropoints", ints({4, 0})}}),
+        {},
+        CV_8S};
+    for (const LayerSpec& layer :
+         {int8Eltwise("sum"), int8Eltwise("prod"), int8Eltwise("max"), LayerSpec{"ConcatInt8", {}, {}, CV_8S}}) {
         NetSpec spec = int8Net();
         spec.add(layer, {spec.then(int8Table()), 1});
         expectWithinOneStep(spec);
     }
     NetSpec spec = int8Net();
-    spec.add(product, {1, spec.then({"PoolingInt8", quantization({{"pool", "max"}, {"global_pooling", true}}), {}, CV_8S})});
+    spec.add(product,
+             {1, spec.then({"PoolingInt8", quantization({{"pool", "max"}, {"global_pooling", true}}), {}, CV_8S})});
     expectWithinOneStep(spec);
 }
 
@@ -125,12 +141,18 @@ TEST(Int8Layers, QuantizeAndDequantizeFollowOnnx) {
     spec.then({"Quantize", params, {}, CV_8S});
     spec.then({"Dequantize", params});
     const auto axis = [&](const Shape& i) { return perAxis ? i[1] : 0; };
-    const Array steps = Array::generate(values.shape, [&](const Shape& i) { return referenceRequantize(values(i), 0, 1 / scales[axis(i)], zeroPoints[axis(i)]); });
+    const Array steps = Array::generate(values.shape, [&](const Shape& i) {
+        return referenceRequantize(values(i), 0, 1 / scales[axis(i)], zeroPoints[axis(i)]);
+    });
     for (const int target : openCLTargets()) {
         cv::dnn::Net net = spec.build(target);
         const std::vector<cv::Mat> outputs = spec.run(net, {1, 2});
         EXPECT_TRUE(isClose(Array(outputs[0]), steps, 0));
-        EXPECT_TRUE(isClose(Array(outputs[1]), Array::generate(values.shape, [&](const Shape& i) { return (steps(i) - zeroPoints[axis(i)]) * scales[axis(i)]; }), 0));
+        EXPECT_TRUE(
+            isClose(Array(outputs[1]),
+                    Array::generate(values.shape,
+                                    [&](const Shape& i) { return (steps(i) - zeroPoints[axis(i)]) * scales[axis(i)]; }),
+                    0));
         EXPECT_TRUE(ranOnDevice(net));
     }
 }

@@ -48,8 +48,14 @@ std::vector<NaryOperation> naryOperations() {
         {"where", 3, [](X x, bool) { return x[0] != 0 ? x[1] : x[2]; }},
         {"sum", 3, [](X x, bool) { return x[0] + x[1] + x[2]; }},
         {"mean", 3, [=](X x, bool integer) { return divided(x[0] + x[1] + x[2], 3, integer); }},
-        {"max", 3, [](X x, bool) { return std::max({x[0], x[1], x[2]}); }},
-        {"min", 3, [](X x, bool) { return std::min({x[0], x[1], x[2]}); }},
+        {"max", 3,
+         [](X x, bool) {
+             return std::max({x[0], x[1], x[2]});
+         }},
+        {"min", 3,
+         [](X x, bool) {
+             return std::min({x[0], x[1], x[2]});
+         }},
     };
 }
 
@@ -89,7 +95,8 @@ TEST(Layers, EveryActivationMatchesItsDefinition) {
         const Array expected = Array::generate(values.shape, [&](const Shape& i) { return function.value(values(i)); });
         for (const int target : openCLTargets()) {
             cv::dnn::Net net = spec.build(target);
-            EXPECT_TRUE(isClose(Array(spec.run(net)[0]), expected, target == DNN_TARGET_OPENCL ? fp32Tolerance : fp16Tolerance));
+            EXPECT_TRUE(isClose(Array(spec.run(net)[0]), expected,
+                                target == DNN_TARGET_OPENCL ? fp32Tolerance : fp16Tolerance));
             EXPECT_TRUE(ranOnDevice(net));
         }
     }
@@ -120,10 +127,12 @@ TEST(Layers, EveryNaryOperationOnEveryTypeInTurn) {
         const cv::Ptr<cv::dnn::Layer> layer = cv::dnn::LayerFactory::createLayerInstance(params.type, params);
         for (const Type type : {Type::U8, Type::I32, Type::F32, Type::F16}) {
             std::vector<Array> operands{randomArray({2, 3, 4, 5}, Type::I32, type == Type::U8 ? 0 : -6, 6),
-                                        randomArray({1, 3, 1, 5}, Type::I32, 1, 3), randomArray({4, 1}, Type::I32, 0, 9)};
+                                        randomArray({1, 3, 1, 5}, Type::I32, 1, 3),
+                                        randomArray({4, 1}, Type::I32, 0, 9)};
             operands.resize(operation.inputs);
             std::vector<cv::Mat> inputs(operands.size());
-            std::transform(operands.begin(), operands.end(), inputs.begin(), [&](const Array& a) { return a.toMat(type); });
+            std::transform(operands.begin(), operands.end(), inputs.begin(),
+                           [&](const Array& a) { return a.toMat(type); });
             const Array expected = Array::generate(operands[0].shape, [&](const Shape& i) {
                 std::vector<double> x(operands.size());
                 std::transform(operands.begin(), operands.end(), x.begin(), [&](const Array& a) { return a(i); });
@@ -142,14 +151,16 @@ TEST(Layers, RightWhereOpenCVsCpuCodeIsWrong) {
     NetSpec spec{{randomMat(dilated.in)}};
     spec.then(same);
     cv::dnn::Net net = spec.build();
-    EXPECT_TRUE(isClose(Array(spec.run(net)[0]), dilated.sums(Array(spec.inputs[0]), Array(same.blobs[0])), fp32Tolerance));
+    EXPECT_TRUE(
+        isClose(Array(spec.run(net)[0]), dilated.sums(Array(spec.inputs[0]), Array(same.blobs[0])), fp32Tolerance));
     if (!hasType("MatMul"))
         return;
     const cv::Mat weights = randomMat({1, 3, 7, 4});
     spec = {{randomMat({2, 3, 5, 7})}};
     spec.then({"MatMul", {}, {weights}});
     net = spec.build();
-    EXPECT_TRUE(isClose(Array(spec.run(net)[0]), referenceMatMul(Array(spec.inputs[0]), Array(weights)), fp32Tolerance));
+    EXPECT_TRUE(
+        isClose(Array(spec.run(net)[0]), referenceMatMul(Array(spec.inputs[0]), Array(weights)), fp32Tolerance));
 }
 
 TEST(Layers, IndicesPastWhatHalvesHoldStayExact) {

@@ -25,7 +25,8 @@ TEST(NetBehaviour, TheCpuTargetFusesAsWithoutThePlugin) {
     std::array<std::vector<double>, 2> timings;
     for (size_t i = 0; i < 2; ++i) {
         nets[i].getPerfProfile(timings[i]);
-        std::transform(timings[i].begin(), timings[i].end(), timings[i].begin(), [](double ticks) { return ticks > 0; });
+        std::transform(timings[i].begin(), timings[i].end(), timings[i].begin(),
+                       [](double ticks) { return ticks > 0; });
     }
     EXPECT_EQ(timings[0], timings[1]);
     EXPECT_GT(std::count(timings[0].begin(), timings[0].end(), 0), 0);
@@ -56,7 +57,8 @@ TEST(NetBehaviour, SwitchingTargetsAndFusion) {
                 continue;
             net.setPreferableTarget(target);
             net.enableFusion(fusion);
-            EXPECT_TRUE(isClose(spec.run(net)[0], expected, target == DNN_TARGET_OPENCL_FP16 && keepsFp16() ? 1e-2 : fp32Tolerance));
+            EXPECT_TRUE(isClose(spec.run(net)[0], expected,
+                                target == DNN_TARGET_OPENCL_FP16 && keepsFp16() ? 1e-2 : fp32Tolerance));
             EXPECT_EQ(static_cast<bool>(ranOnDevice(net)), target != DNN_TARGET_CPU);
             EXPECT_EQ(report(net)[1].place == Place::Fused, fusion && target != DNN_TARGET_CPU);
         }
@@ -138,7 +140,9 @@ TEST(NetBehaviour, WhatHasNoKernelRunsOnTheHostOrFailsInStrictMode) {
 
 TEST(NetBehaviour, RegionFollowsItsSuppressionThreshold) {
     NetSpec spec{{randomMat({1, 4, 5, 16}, -3, 3)}};
-    spec.then({"Region", {{"classes", 3}, {"anchors", 2}, {"logistic", true}, {"nms_threshold", 0.0}}, {randomMat({1, 4}, 2, 5)}});
+    spec.then({"Region",
+               {{"classes", 3}, {"anchors", 2}, {"logistic", true}, {"nms_threshold", 0.0}},
+               {randomMat({1, 4}, 2, 5)}});
     cv::dnn::Net net = spec.build();
     for (const float threshold : {0.0F, 0.3F, 0.0F}) {
         net.getLayer(1).dynamicCast<cv::dnn::RegionLayer>()->nmsThreshold = threshold;
@@ -152,8 +156,8 @@ TEST(NetBehaviour, RegionFollowsItsSuppressionThreshold) {
 TEST(NetBehaviour, DetectionOutputSelectsBoxesOnTheHost) {
     NetSpec spec{{cv::Mat(), cv::Mat(), randomMat({1, 3, 5, 5}), randomMat({1, 3, 40, 40})}};
     const int priors = spec.add({"PriorBox", {{"min_size", 8.0}, {"variance", 0.1}}}, {{0, 2}, {0, 3}});
-    const Params selection{{"num_classes", 2},   {"share_location", true},     {"background_label_id", 0},
-                           {"keep_top_k", 20},   {"code_type", "CENTER_SIZE"}, {"confidence_threshold", 0.7},
+    const Params selection{{"num_classes", 2},    {"share_location", true},     {"background_label_id", 0},
+                           {"keep_top_k", 20},    {"code_type", "CENTER_SIZE"}, {"confidence_threshold", 0.7},
                            {"nms_threshold", 0.4}};
     spec.add({"DetectionOutput", selection}, {spec.add({"TanH"}, {0}), {0, 1}, priors});
     cv::dnn::Net net = spec.build();

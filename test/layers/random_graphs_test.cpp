@@ -19,7 +19,8 @@ public:
         // The last layer, every dead end, and now and then something between.
         for (const Value& value : values_) {
             const auto reads = [&](const auto& layer) {
-                return std::any_of(layer.second.begin(), layer.second.end(), [&](Pin pin) { return pin.layer == value.layer; });
+                return std::any_of(layer.second.begin(), layer.second.end(),
+                                   [&](Pin pin) { return pin.layer == value.layer; });
             };
             if (value.layer != 0 && (std::none_of(spec.layers.begin(), spec.layers.end(), reads) || pick(0, 9) == 0))
                 wanted.push_back(value.layer);
@@ -51,8 +52,10 @@ private:
 
     Value partnerOf(const Value& value) {
         std::vector<Value> alike;
-        std::copy_if(values_.begin(), values_.end(), std::back_inserter(alike), [&](const Value& v) { return v.shape == value.shape; });
-        return pick(0, 5) > 0 ? oneOf(alike) : Value{spec.add({"Const", {}, {randomMat(value.shape)}}, {}), value.shape};
+        std::copy_if(values_.begin(), values_.end(), std::back_inserter(alike),
+                     [&](const Value& v) { return v.shape == value.shape; });
+        return pick(0, 5) > 0 ? oneOf(alike)
+                              : Value{spec.add({"Const", {}, {randomMat(value.shape)}}, {}), value.shape};
     }
 
     void add(const LayerSpec& layer, const std::vector<Pin>& from, const Shape& shape) {
@@ -82,7 +85,8 @@ private:
         const int channels = in.shape[1];
         const int groups = pick(0, 3) == 0 ? channels : 1;
         in.shape[1] = groups > 1 || pick(0, 2) > 0 ? channels : 2 * pick(1, 4);
-        add(convolutionSpec(channels / groups, in.shape[1], oneOf<int>({1, 3}), {{"group", groups}}, pick(0, 1) == 1), {in.layer}, in.shape);
+        add(convolutionSpec(channels / groups, in.shape[1], oneOf<int>({1, 3}), {{"group", groups}}, pick(0, 1) == 1),
+            {in.layer}, in.shape);
     }
 
     void addPointwise(const Value& in) {
@@ -102,8 +106,12 @@ private:
     void addJoin(Value in) {
         std::vector<Pin> pins{in.layer, partnerOf(in).layer};
         std::swap(pins[0], pins[pick(0, 1)]);
-        const LayerSpec layer = oneOf<LayerSpec>({binarySpec("add"), binarySpec("add"), binarySpec("mul"), {"Eltwise"},
-                                                  {"Eltwise", {{"operation", "max"}}}, {"Concat"}});
+        const LayerSpec layer = oneOf<LayerSpec>({binarySpec("add"),
+                                                  binarySpec("add"),
+                                                  binarySpec("mul"),
+                                                  {"Eltwise"},
+                                                  {"Eltwise", {{"operation", "max"}}},
+                                                  {"Concat"}});
         in.shape[1] *= layer.type == "Concat" ? 2 : 1;
         add(layer, pins, in.shape);
     }
@@ -117,7 +125,8 @@ private:
             {{"ShuffleChannel", {{"group", 2}}}, s},
             {{"Softmax", {{"axis", pick(1, 3)}}}, s},
             {{"Pooling", {{"pool", "ave"}, {"kernel_size", 3}, {"pad", 1}}}, s},
-            {{"Slice", {{"begin", ints({0, 0, s[2] > 3 ? 1 : 0})}, {"end", ints({s[0], s[1], s[2]})}}}, {s[0], s[1], std::max(s[2] - 1, 3), s[3]}},
+            {{"Slice", {{"begin", ints({0, 0, s[2] > 3 ? 1 : 0})}, {"end", ints({s[0], s[1], s[2]})}}},
+             {s[0], s[1], std::max(s[2] - 1, 3), s[3]}},
             {{"Padding", {{"paddings", ints({0, 0, 0, 0, 1, 0})}}}, {s[0], s[1], s[2] + 1, s[3]}},
         });
         add(layer, {in.layer}, shape);
@@ -149,7 +158,10 @@ private:
         spec.add({"Quantize", scale, {}, CV_8S}, {{0, static_cast<int>(spec.inputs.size()) - 1}});
         spec.then({"SigmoidInt8", scale, {randomArray({1, 256}, Type::I8).toMat(Type::I8)}, CV_8S});
         if (pick(0, 1) == 0)
-            spec.then({"PoolingInt8", {{"pool", "max"}, {"kernel_size", 3}, {"pad", 1}, {"zeropoints", 2}, {"scales", 1.0}}, {}, CV_8S});
+            spec.then({"PoolingInt8",
+                       {{"pool", "max"}, {"kernel_size", 3}, {"pad", 1}, {"zeropoints", 2}, {"scales", 1.0}},
+                       {},
+                       CV_8S});
         add(binarySpec("add"), {spec.then({"Dequantize", scale}), in.layer}, in.shape);
     }
 
@@ -169,7 +181,8 @@ testing::AssertionResult agrees(const cv::Mat& actual, const cv::Mat& expected) 
 TEST(RandomGraphs, FusedAndUnfusedMatchTheCpu) {
     const int first = settingOr("OCL4DNN_TEST_FIRST_GRAPH", 0);
     const int count = settingOr("OCL4DNN_TEST_GRAPHS", 0);
-    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(settingOr("OCL4DNN_TEST_GRAPH_SECONDS", 60));
+    const auto deadline =
+        std::chrono::steady_clock::now() + std::chrono::seconds(settingOr("OCL4DNN_TEST_GRAPH_SECONDS", 60));
     int seed = first;
     int fusedLayers = 0;
     for (; count > 0 ? seed < first + count : std::chrono::steady_clock::now() < deadline; ++seed) {

@@ -12,8 +12,11 @@ void checkAgainstDefinition(const ConvolutionCase& problem) {
     const cv::Mat weights = randomMat(problem.weightShape());
     NetSpec spec{{randomMat(problem.in)}};
     spec.then({"Convolution",
-               {{"num_output", problem.outputs}, {"kernel_size", pair(window.size)}, {"stride", pair(window.stride)},
-                {"dilation", pair(window.dilation)}, {"pad", pair(window.pad)}},
+               {{"num_output", problem.outputs},
+                {"kernel_size", pair(window.size)},
+                {"stride", pair(window.stride)},
+                {"dilation", pair(window.dilation)},
+                {"pad", pair(window.pad)}},
                {weights}});
     cv::dnn::Net net = spec.build();
     EXPECT_TRUE(isClose(Array(spec.run(net)[0]), problem.sums(Array(spec.inputs[0]), Array(weights)), fp32Tolerance));

@@ -29,8 +29,8 @@ void checkConvolution(Harness& harness, const ConvolutionCase& problem, Type typ
     const Expr affine = call("add", {call("mul", {Expr::sum(), scale.constant()}), bias.constant()});
     const Expr sum = call("add", {harness.input(residual, type), affine});
     planConvolution(harness.plan,
-                    {harness.input(images, type), constantWeights ? weights.constant() : harness.input(weights, type), out,
-                     problem.window},
+                    {harness.input(images, type), constantWeights ? weights.constant() : harness.input(weights, type),
+                     out, problem.window},
                     Epilogue(call("rectify", {sum, slope.constant(), -INFINITY, INFINITY}), out, 1));
     const Array sums = problem.sums(images, weights);
     const Array expected = Array::generate(shape, [&](const Shape& i) {
@@ -41,14 +41,15 @@ void checkConvolution(Harness& harness, const ConvolutionCase& problem, Type typ
 }
 
 void checkNonFinite(Harness& harness, const ConvolutionCase& problem) {
-        Array images = randomArray(problem.in);
-        images.values[0] = NAN;
-        images.values[500] = INFINITY;
-        images.values.back() = -INFINITY;
-        const Array weights = randomArray(problem.weightShape());
-        const Tensor out = harness.output(problem.outShape());
-        planConvolution(harness.plan, {harness.input(images), weights.constant(), out, problem.window}, Epilogue(Expr::sum(), out, 1));
-        EXPECT_TRUE(isClose(harness.result(out), problem.sums(images, weights), fp32Tolerance));
+    Array images = randomArray(problem.in);
+    images.values[0] = NAN;
+    images.values[500] = INFINITY;
+    images.values.back() = -INFINITY;
+    const Array weights = randomArray(problem.weightShape());
+    const Tensor out = harness.output(problem.outShape());
+    planConvolution(harness.plan, {harness.input(images), weights.constant(), out, problem.window},
+                    Epilogue(Expr::sum(), out, 1));
+    EXPECT_TRUE(isClose(harness.result(out), problem.sums(images, weights), fp32Tolerance));
 }
 
 } // namespace
@@ -69,7 +70,8 @@ TEST(Convolution, EveryTileOnMatrixUnitDevices) {
                                                ConvolutionCase::square({2, 64, 19, 19}, 40, 3, 2)}) {
             forEachTile([&](const Plan::Chooser& chooser) {
                 Harness harness(true, {precision}, chooser);
-                checkConvolution(harness, problem, Type::F32, precision == Precision::Fp32 ? fp32Tolerance : fp16Tolerance);
+                checkConvolution(harness, problem, Type::F32,
+                                 precision == Precision::Fp32 ? fp32Tolerance : fp16Tolerance);
             });
         }
     }
@@ -98,7 +100,8 @@ TEST(Convolution, RandomGeometriesInFp16Precision) {
 TEST(Convolution, Winograd) {
     const Plan::Chooser winograd = [](const Choice& choice) { return choice.candidates.back() == "winograd" ? 1 : 0; };
     for (int trial = 0; trial < 6; ++trial) {
-        ConvolutionCase problem = ConvolutionCase::square({pick(1, 3), pick(64, 80), pick(3, 13), 4 * pick(1, 3)}, pick(64, 70), 3);
+        ConvolutionCase problem =
+            ConvolutionCase::square({pick(1, 3), pick(64, 80), pick(3, 13), 4 * pick(1, 3)}, pick(64, 70), 3);
         if (trial % 2 == 1)
             problem.window.pad = {0, pick(0, 2), pick(0, 2)};
         Harness harness(trial % 2 == 0, {}, winograd);
@@ -130,8 +133,9 @@ TEST(Convolution, DepthwiseIsOneLaunch) {
 }
 
 TEST(Convolution, HalvesNeedNoConversionPass) {
-    for (const ConvolutionCase& problem : {ConvolutionCase::square({2, 16, 8, 8}, 20, 1), ConvolutionCase::square({1, 5, 9, 7}, 9, 3),
-                                           ConvolutionCase::square({1, 8, 9, 9}, 8, 3, 1, 8)}) {
+    for (const ConvolutionCase& problem :
+         {ConvolutionCase::square({2, 16, 8, 8}, 20, 1), ConvolutionCase::square({1, 5, 9, 7}, 9, 3),
+          ConvolutionCase::square({1, 8, 9, 9}, 8, 3, 1, 8)}) {
         Harness harness(true, {}, {}, withComputeUnits(1));
         checkConvolution(harness, problem, Type::F16, fp16Tolerance);
         EXPECT_EQ(harness.plan.kernelNames().size(), 1U);
@@ -150,7 +154,8 @@ TEST(Convolution, Transposed) {
         const int groups = pick(1, 2);
         const int inputs = pick(1, 20);
         const int outputs = pick(1, 9);
-        const Window window{{1, pick(2, 4), pick(2, 4)}, {1, pick(1, 3), pick(1, 3)}, {1, 1, 1}, {0, pick(0, 1), pick(0, 1)}};
+        const Window window{
+            {1, pick(2, 4), pick(2, 4)}, {1, pick(1, 3), pick(1, 3)}, {1, 1, 1}, {0, pick(0, 1), pick(0, 1)}};
         const Array images = randomArray({2, groups * inputs, pick(3, 9), pick(3, 9)});
         const Array weights = randomArray({groups * inputs, outputs, window.size[1], window.size[2]});
         Shape shape{2, groups * outputs};
@@ -161,8 +166,10 @@ TEST(Convolution, Transposed) {
         Array::generate(images.shape, [&](const Shape& i) {
             for (int k = 0; k < outputs * window.taps(); ++k)
                 if (const auto to = tapPosition(window, shape, i, k % window.taps()))
-                    expected.values[((i[0] * shape[1] + i[1] / inputs * outputs + k / window.taps()) * shape[2] + (*to)[2]) * shape[3] + (*to)[3]] +=
-                        images(i) * weights.values[i[1] * outputs * window.taps() + k];
+                    expected.values[((i[0] * shape[1] + i[1] / inputs * outputs + k / window.taps()) * shape[2] +
+                                     (*to)[2]) *
+                                        shape[3] +
+                                    (*to)[3]] += images(i) * weights.values[i[1] * outputs * window.taps() + k];
             return 0;
         });
         Harness harness(false);

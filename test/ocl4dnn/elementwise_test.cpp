@@ -26,7 +26,8 @@ TEST(Elementwise, BroadcastsAtAnyRankAndType) {
             const Array b = randomArray(withRandomOnes(shape), type, 0, 15);
             Harness harness(trial % 2 == 0);
             const Tensor out = harness.output(shape, type);
-            planAssign(harness.plan, out, call("add", {call("mul", {harness.input(a, type), harness.input(b, type)}), 3.0F}));
+            planAssign(harness.plan, out,
+                       call("add", {call("mul", {harness.input(a, type), harness.input(b, type)}), 3.0F}));
             const Array expected = Array::generate(shape, [&](const Shape& i) { return a(i) * b(i) + 3; });
             EXPECT_TRUE(isClose(harness.result(out), expected, toleranceFor(type))) << nameOf(type);
         }
@@ -39,7 +40,8 @@ TEST(Elementwise, BroadcastsAlongTwelveAlternatingAxes) {
     Harness harness;
     const Tensor out = harness.output(broadcastShape({a.shape, b.shape}));
     planAssign(harness.plan, out, call("sub", {harness.input(a), harness.input(b)}));
-    EXPECT_TRUE(isClose(harness.result(out), Array::generate(out.shape, [&](const Shape& i) { return a(i) - b(i); }), fp32Tolerance));
+    EXPECT_TRUE(isClose(harness.result(out), Array::generate(out.shape, [&](const Shape& i) { return a(i) - b(i); }),
+                        fp32Tolerance));
 }
 
 TEST(Elementwise, TakesAnyNumberOfInputs) {

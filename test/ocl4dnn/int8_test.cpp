@@ -16,7 +16,8 @@ struct Requantization {
     int zeroPoint = pick(-20, 20);
     bool usesTable = pick(0, 1) == 1;
 
-    Requantization(int channels, int depth) : bias(randomArray({channels}, Type::I32, -5000, 5000)), multipliers(Shape{channels}) {
+    Requantization(int channels, int depth)
+        : bias(randomArray({channels}, Type::I32, -5000, 5000)), multipliers(Shape{channels}) {
         for (double& multiplier : multipliers.values)
             multiplier = std::ldexp(pick(0, 1) == 0 ? 1 : rng().uniform(0.5F, 1.0F), -6 - std::ilogb(depth) / 2);
     }
@@ -28,7 +29,8 @@ struct Requantization {
 
     Array apply(const Array& sums, size_t axis) const {
         return Array::generate(sums.shape, [&](const Shape& i) {
-            const double value = referenceRequantize(sums(i), bias.values[i[axis]], multipliers.values[i[axis]], zeroPoint);
+            const double value =
+                referenceRequantize(sums(i), bias.values[i[axis]], multipliers.values[i[axis]], zeroPoint);
             return usesTable ? table.values[static_cast<int>(value) + 128] : value;
         });
     }
@@ -41,7 +43,8 @@ void checkInt8Convolution(Harness& harness, const ConvolutionCase& problem) {
     const Requantization requantization(problem.outputs, weights.shape[1] * problem.window.taps());
     const int fill = pick(-128, 127);
     const Tensor out = harness.output(problem.outShape(), Type::I8);
-    planConvolution(harness.plan, {harness.input(images, Type::I8), weights.constant(Type::I8), out, problem.window, fill},
+    planConvolution(harness.plan,
+                    {harness.input(images, Type::I8), weights.constant(Type::I8), out, problem.window, fill},
                     Epilogue(requantization.formula(), out, 1));
     EXPECT_TRUE(isClose(harness.result(out), requantization.apply(problem.sums(images, weights, fill), 1), 0));
 }
@@ -49,7 +52,8 @@ void checkInt8Convolution(Harness& harness, const ConvolutionCase& problem) {
 /// The weights are [output][input], as a layer holds them.
 Array runFullyConnected(Harness& harness, const Array& rows, const Array& weights, const Expr& formula) {
     const Tensor out = harness.output({rows.shape[0], weights.shape[0]}, Type::I8);
-    planMatMul(harness.plan, harness.input(rows, Type::I8), weights.constant(Type::I8).transposed(), out, Epilogue(formula, out, 1));
+    planMatMul(harness.plan, harness.input(rows, Type::I8), weights.constant(Type::I8).transposed(), out,
+               Epilogue(formula, out, 1));
     EXPECT_EQ(harness.plan.kernelNames().size(), 1U);
     return harness.result(out);
 }
@@ -120,7 +124,8 @@ TEST_P(Int8Product, TiesRoundToEven) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Kernels, Int8Product,
-                         testing::Values(Int8Kernel::Auto, Int8Kernel::Portable, Int8Kernel::KhrDot, Int8Kernel::Dp4a, Int8Kernel::Mma),
+                         testing::Values(Int8Kernel::Auto, Int8Kernel::Portable, Int8Kernel::KhrDot, Int8Kernel::Dp4a,
+                                         Int8Kernel::Mma),
                          kernelName);
 
 TEST(Int8, DepthwiseIsBitExact) {

@@ -39,10 +39,12 @@ void checkMatMul(Harness& harness, const MatMulCase& problem, double tolerance) 
         return transposed ? tensor.transposed() : tensor;
     };
     const Tensor out = harness.output(sums.shape, problem.type);
-    const Expr sum = call("add", {call("mul", {Expr::sum(), 0.5F}), call("mul", {operand(bias, false, problem.constantB), -2.0F})});
-    planMatMul(harness.plan, operand(a, problem.transposeA, false), operand(b, problem.transposeB, problem.constantB), out,
-               Epilogue(call("rectify", {sum, 1.0F, 0.0F, INFINITY}), out, -1));
-    const Array expected = Array::generate(sums.shape, [&](const Shape& i) { return std::max(0.5 * sums(i) - 2 * bias(i), 0.0); });
+    const Expr sum =
+        call("add", {call("mul", {Expr::sum(), 0.5F}), call("mul", {operand(bias, false, problem.constantB), -2.0F})});
+    planMatMul(harness.plan, operand(a, problem.transposeA, false), operand(b, problem.transposeB, problem.constantB),
+               out, Epilogue(call("rectify", {sum, 1.0F, 0.0F, INFINITY}), out, -1));
+    const Array expected =
+        Array::generate(sums.shape, [&](const Shape& i) { return std::max(0.5 * sums(i) - 2 * bias(i), 0.0); });
     EXPECT_TRUE(isClose(harness.result(out), expected, tolerance));
 }
 
@@ -96,10 +98,11 @@ TEST(MatMul, RandomShapesTransposesAndBiases) {
 }
 
 TEST(MatMul, BatchesBroadcast) {
-    for (const MatMulCase& problem : std::vector<MatMulCase>{{{2, 3, 5, 7}, {1, 3, 7, 5}, {3, 1, 5}},
-                                                             {{5, 7}, {4, 7, 9}, {4, 5, 9}},
-                                                             {{3, 2, 5, 7}, {7, 9}, {5, 1}},
-                                                             {{2, 1, 3, 1, 5, 7}, {1, 2, 1, 2, 7, 3}, {2, 1, 1, 1, 1}}}) {
+    for (const MatMulCase& problem :
+         std::vector<MatMulCase>{{{2, 3, 5, 7}, {1, 3, 7, 5}, {3, 1, 5}},
+                                 {{5, 7}, {4, 7, 9}, {4, 5, 9}},
+                                 {{3, 2, 5, 7}, {7, 9}, {5, 1}},
+                                 {{2, 1, 3, 1, 5, 7}, {1, 2, 1, 2, 7, 3}, {2, 1, 1, 1, 1}}}) {
         for (const bool constant : {false, true}) {
             Harness harness(false);
             MatMulCase variant = problem;
@@ -165,7 +168,10 @@ TEST(MatMul, SplitProductIsWithinTwiceThePlainError) {
         {"positive", [](double x) { return std::abs(x); }},
         {"wide", [](double x) { return std::ldexp(x, pick(-30, 30)); }},
         {"tiny", [](double x) { return std::ldexp(x, -50); }},
-        {"special", [](double x) { return pick(0, 20000) > 2 ? x : oneOf<double>({INFINITY, -INFINITY, NAN}); }},
+        {"special",
+         [](double x) {
+             return pick(0, 20000) > 2 ? x : oneOf<double>({INFINITY, -INFINITY, NAN});
+         }},
     };
     for (const int k : {64, 200, 4096, 65536}) {
         for (const auto& [name, shape] : kinds) {
@@ -173,8 +179,10 @@ TEST(MatMul, SplitProductIsWithinTwiceThePlainError) {
             for (Array& operand : operands)
                 std::transform(operand.values.begin(), operand.values.end(), operand.values.begin(), shape);
             const Array exact = referenceMatMul(operands[0], operands[1]);
-            const double plain = relativeError(plainProduct(operands[0], operands[1], FloatKernel::Portable, unsplit), exact);
-            const double split = relativeError(plainProduct(operands[0], operands[1], FloatKernel::Mma, unsplit), exact);
+            const double plain =
+                relativeError(plainProduct(operands[0], operands[1], FloatKernel::Portable, unsplit), exact);
+            const double split =
+                relativeError(plainProduct(operands[0], operands[1], FloatKernel::Mma, unsplit), exact);
             std::cout << cv::format("  k %-6d %-9s plain %.2e split %.2e\n", k, name, plain, split);
             EXPECT_LT(plain, fp32Tolerance);
             EXPECT_LE(split, 2 * plain) << name << ", k " << k;

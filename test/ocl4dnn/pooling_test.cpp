@@ -31,7 +31,9 @@ void checkPooling(const ConvolutionCase& geometry, Pooling problem, Type type) {
             return *std::max_element(values.begin(), values.end());
         const auto count = static_cast<double>(values.size());
         const double sum = std::accumulate(values.begin(), values.end(), 0.0) - problem.inZeroPoint * count;
-        const double area = problem.kind == Pooling::Kind::Sum ? 1 : problem.countsPadding ? problem.window.taps() : count;
+        const double area = problem.kind == Pooling::Kind::Sum ? 1
+                            : problem.countsPadding            ? problem.window.taps()
+                                                               : count;
         return problem.outZeroPoint + problem.multiplier * sum / area;
     });
     const Array actual = harness.result(problem.out);
@@ -63,7 +65,8 @@ TEST(Pooling, WindowsOfOneToThreeAxes) {
 }
 
 TEST(Pooling, HalvesAndInt8) {
-    for (const ConvolutionCase& geometry : {ConvolutionCase::square({2, 3, 17, 22}, 3, 3, 2), ConvolutionCase{{2, 9, 7, 7}, 9, 1, {{1, 7, 7}}}}) {
+    for (const ConvolutionCase& geometry :
+         {ConvolutionCase::square({2, 3, 17, 22}, 3, 3, 2), ConvolutionCase{{2, 9, 7, 7}, 9, 1, {{1, 7, 7}}}}) {
         Pooling problem;
         checkPooling(geometry, problem, Type::I8);
         problem.kind = Pooling::Kind::Average;

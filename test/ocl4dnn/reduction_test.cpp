@@ -14,12 +14,14 @@ Line lineThrough(const Array& array, const Shape& index, const std::vector<int>&
     Shape sizes;
     for (const int axis : axes)
         sizes.push_back(array.shape[axis]);
-    return Array::generate(sizes, [&](const Shape& along) {
-               Shape position = index;
-               for (size_t i = 0; i < axes.size(); ++i)
-                   position[axes[i]] = along[i];
-               return array(position);
-           }).values;
+    return Array::generate(sizes,
+                           [&](const Shape& along) {
+                               Shape position = index;
+                               for (size_t i = 0; i < axes.size(); ++i)
+                                   position[axes[i]] = along[i];
+                               return array(position);
+                           })
+        .values;
 }
 
 Array reduced(const Array& array, const std::vector<int>& axes, const std::function<double(const Line&)>& reduce) {
@@ -83,7 +85,8 @@ TEST(Reduction, EveryKindOverAnyAxes) {
         for (const std::vector<int>& axes : std::vector<std::vector<int>>{{0}, {1}, {3}, {1, 2}, {0, 2}, {1, 3}}) {
             const Array values = randomArray({pick(2, 4), pick(1, 9), pick(2, 5), pick(1, 70)}, Type::F32,
                                              reduction == Reduction::L1 ? -1 : 0.8, 1.2);
-            const Array expected = reduced(values, axes, [&](const Line& line) { return referenceReduction(reduction, line); });
+            const Array expected =
+                reduced(values, axes, [&](const Line& line) { return referenceReduction(reduction, line); });
             Harness harness(false);
             const Tensor out = harness.output(expected.shape);
             planReduce(harness.plan, reduction, harness.input(values), axes, out);
@@ -99,7 +102,8 @@ TEST(Reduction, LongLinesAreCutIntoParts) {
         const Tensor out = harness.output({2, 1, 3}, Type::F16);
         planReduce(harness.plan, reduction, harness.input(values, Type::F16), {1}, out);
         EXPECT_EQ(harness.plan.kernelNames().size(), 2U);
-        const Array expected = reduced(values, {1}, [&](const Line& line) { return referenceReduction(reduction, line); });
+        const Array expected =
+            reduced(values, {1}, [&](const Line& line) { return referenceReduction(reduction, line); });
         EXPECT_TRUE(isClose(harness.result(out), expected, fp16Tolerance));
     }
 }
@@ -111,8 +115,9 @@ TEST(Reduction, ArgBreaksTiesEitherWay) {
         for (const int axis : {0, 1, 2}) {
             const Array expected = reduced(values, {axis}, [&](const Line& line) {
                 const double best = referenceReduction(search.findsLargest ? Reduction::Max : Reduction::Min, line);
-                return static_cast<double>(search.prefersLast ? line.rend() - std::find(line.rbegin(), line.rend(), best) - 1
-                                                              : std::find(line.begin(), line.end(), best) - line.begin());
+                return static_cast<double>(search.prefersLast
+                                               ? line.rend() - std::find(line.rbegin(), line.rend(), best) - 1
+                                               : std::find(line.begin(), line.end(), best) - line.begin());
             });
             Harness harness(false);
             const Tensor out = harness.output(expected.shape);
@@ -124,8 +129,10 @@ TEST(Reduction, ArgBreaksTiesEitherWay) {
 
 TEST(Normalization, EveryModeAtAnyLineLength) {
     for (int mode = 0; mode <= static_cast<int>(Normalization::Mode::UnitNorm); ++mode)
-        for (const Shape& shape : std::vector<Shape>{{301, 3, 1}, {5, 197, 1}, {2, 4500, 1}, {2, 4501, 1}, {2, 21, 77}, {2, 700, 3}})
-            checkNormalization(static_cast<Normalization::Mode>(mode), randomArray(shape, Type::F32, -4, 5), Type::F32, Type::F32);
+        for (const Shape& shape :
+             std::vector<Shape>{{301, 3, 1}, {5, 197, 1}, {2, 4500, 1}, {2, 4501, 1}, {2, 21, 77}, {2, 700, 3}})
+            checkNormalization(static_cast<Normalization::Mode>(mode), randomArray(shape, Type::F32, -4, 5), Type::F32,
+                               Type::F32);
 }
 
 TEST(Normalization, LargeHalvesGiveNoNan) {
@@ -136,7 +143,8 @@ TEST(Normalization, LargeHalvesGiveNoNan) {
 
 TEST(Normalization, LocalResponseOfLargeHalvesAndOfFloats) {
     for (const Type type : {Type::F32, Type::F16}) {
-        for (const LocalResponse& response : {LocalResponse{2, 0, 1e-4F, 0.75F, 2}, LocalResponse{0, 1, 0.1F, 0.5F, 1}}) {
+        for (const LocalResponse& response :
+             {LocalResponse{2, 0, 1e-4F, 0.75F, 2}, LocalResponse{0, 1, 0.1F, 0.5F, 1}}) {
             const Array values = randomArray({2, 7, 5, 9}, type, -6e4, 6e4);
             Harness harness(false);
             const Tensor out = harness.output(values.shape, type);
@@ -144,11 +152,14 @@ TEST(Normalization, LocalResponseOfLargeHalvesAndOfFloats) {
             const Array expected = Array::generate(values.shape, [&](const Shape& i) {
                 const Array box = Array::generate({7, 5, 9}, [&](const Shape& j) {
                     for (int axis = 0; axis < 3; ++axis)
-                        if (std::abs(j[axis] - i[axis + 1]) > (axis == 0 ? response.channelRadius : response.pixelRadius))
+                        if (std::abs(j[axis] - i[axis + 1]) >
+                            (axis == 0 ? response.channelRadius : response.pixelRadius))
                             return 0.0;
                     return values({i[0], j[0], j[1], j[2]});
                 });
-                return values(i) / std::pow(response.bias + response.alpha * referenceReduction(Reduction::SumSquare, box.values), response.beta);
+                return values(i) /
+                       std::pow(response.bias + response.alpha * referenceReduction(Reduction::SumSquare, box.values),
+                                response.beta);
             });
             EXPECT_TRUE(isClose(harness.result(out), expected, toleranceFor(type)));
         }

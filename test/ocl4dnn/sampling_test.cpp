@@ -18,7 +18,8 @@ TEST(Sampling, GatherCountsNegativeIndicesFromTheEnd) {
             return indices(i) == 9 ? NAN : data({i[0], (static_cast<int>(indices(i)) + 9) % 9, i[2]});
         });
         EXPECT_TRUE(isClose(harness.result(out), expected, 0));
-        EXPECT_TRUE(throwsWith([&] { planGather(harness.plan, harness.input(data), 1, indices.constant(), out); }, {"index 9", "size 9"}));
+        EXPECT_TRUE(throwsWith([&] { planGather(harness.plan, harness.input(data), 1, indices.constant(), out); },
+                               {"index 9", "size 9"}));
     }
 }
 
@@ -51,8 +52,12 @@ TEST(Sampling, PadsAnyAxesInEveryMode) {
 }
 
 TEST(Sampling, ResizesInEveryMode) {
-    for (const ResizeMode mode : std::vector<ResizeMode>{{false, false, false}, {false, true, false}, {false, false, true},
-                                                         {true, false, false},  {true, true, false},  {true, false, true}}) {
+    for (const ResizeMode mode : std::vector<ResizeMode>{{false, false, false},
+                                                         {false, true, false},
+                                                         {false, false, true},
+                                                         {true, false, false},
+                                                         {true, true, false},
+                                                         {true, false, true}}) {
         // No source coordinate of these sizes is close to a rounding boundary without being on it.
         const Array values = randomArray({2, 5, 7, 23});
         Harness harness(false);
@@ -81,7 +86,8 @@ TEST(Sampling, RegionDecodesBoxes) {
     const Array anchors = randomArray({3, 2}, Type::F32, 10, 90);
     Harness harness(false);
     const Tensor out = harness.output(raw.shape);
-    planRegion(harness.plan, {harness.input(raw).reshaped({2, 5, 7, 27}), anchors.constant(), out, 4, {224, 160}, 0.25F, -1, 1.1F});
+    planRegion(harness.plan,
+               {harness.input(raw).reshaped({2, 5, 7, 27}), anchors.constant(), out, 4, {224, 160}, 0.25F, -1, 1.1F});
     const auto sigmoid = [](double x) { return 1 / (1 + std::exp(-x)); };
     const Array expected = Array::generate(raw.shape, [&](const Shape& i) {
         const int field = i[4];

@@ -25,8 +25,9 @@ void checkRecurrence(int gates, int samples, bool backwards, const std::function
 
     Harness harness(false);
     const Tensor out = harness.output({length, samples, units});
-    plan(harness.plan, {harness.input(inputs), inputWeights.constant().transposed(), stateWeights.constant().transposed(),
-                        inputBias.constant(), stateBias.constant(), harness.input(state), out, backwards});
+    plan(harness.plan,
+         {harness.input(inputs), inputWeights.constant().transposed(), stateWeights.constant().transposed(),
+          inputBias.constant(), stateBias.constant(), harness.input(state), out, backwards});
 
     const Array fromInput = referenceMatMul(inputs, inputWeights);
     Array expected(out.shape);
@@ -57,9 +58,11 @@ TEST(Sequence, Lstm) {
     options.clip = 0.75F;
     for (const int samples : {1, 11})
         checkRecurrence(
-            4, samples, samples > 1, [&](Plan& plan, const Recurrence& recurrence) { planLstm(plan, recurrence, options); },
+            4, samples, samples > 1,
+            [&](Plan& plan, const Recurrence& recurrence) { planLstm(plan, recurrence, options); },
             [](const double* x, const double* h, double& state, double& cell) {
-                cell = std::clamp(logistic(x[1] + h[1] + 1) * cell + logistic(x[0] + h[0]) * std::tanh(x[3] + h[3]), -0.75, 0.75);
+                cell = std::clamp(logistic(x[1] + h[1] + 1) * cell + logistic(x[0] + h[0]) * std::tanh(x[3] + h[3]),
+                                  -0.75, 0.75);
                 state = logistic(x[2] + h[2]) * std::tanh(cell);
             });
 }
@@ -85,7 +88,9 @@ TEST(Sequence, Attention) {
 
     const Array sums = referenceMatMul(inputs, weights);
     const Array expected = Array::generate(out.shape, [&](const Shape& i) {
-        const auto projected = [&](int position, int column) { return sums({i[0], position, column}) + bias.values[column]; };
+        const auto projected = [&](int position, int column) {
+            return sums({i[0], position, column}) + bias.values[column];
+        };
         double total = 0;
         double weighted = 0;
         for (int other = 0; other < length; ++other) {

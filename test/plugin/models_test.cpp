@@ -83,8 +83,9 @@ TEST_P(Suite, MatchesOnnxRuntimeAndStaysOnTheDevice) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Models, Suite,
-                         testing::Values("resnet50", "mobilenet_v2", "mobilenet_v3", "efficientnet_b0", "shufflenet_v2", "detector",
-                                         "unet", "crnn", "vit_s", "resnet50_int8", "resnet50_uint8", "resnet50_qdq", "mobilenet_v2_int8"),
+                         testing::Values("resnet50", "mobilenet_v2", "mobilenet_v3", "efficientnet_b0", "shufflenet_v2",
+                                         "detector", "unet", "crnn", "vit_s", "resnet50_int8", "resnet50_uint8",
+                                         "resnet50_qdq", "mobilenet_v2_int8"),
                          modelName);
 
 class PublishedModel : public testing::TestWithParam<const char*> {};
@@ -122,7 +123,8 @@ TEST(Models, PretrainedResNetAgreesWithOnnxRuntimeOnPhotos) {
         cv::dnn::Net net = cv::dnn::readNet(cv::format("%s/%s.onnx", folder, model));
         net.setPreferableTarget(DNN_TARGET_OPENCL);
         for (const char* photo : {"astronaut", "chelsea", "coffee", "rocket"}) {
-            const cv::Mat scores = classify(net, cv::dnn::readTensorFromONNX(cv::format("%s/%s.input.pb", folder, photo)));
+            const cv::Mat scores =
+                classify(net, cv::dnn::readTensorFromONNX(cv::format("%s/%s.input.pb", folder, photo)));
             const cv::Mat expected = cv::dnn::readTensorFromONNX(cv::format("%s/%s.%s.pb", folder, photo, model));
             EXPECT_EQ(bestClasses(scores, count), bestClasses(expected, count)) << model << " on " << photo;
         }

@@ -66,8 +66,8 @@ TEST_F(OtherModules, FaceDetectorYN) {
     if (!OCL4DNN_OPENCV_SINCE(8))
         GTEST_SKIP() << "this OpenCV's FaceDetectorYN takes an older model";
     expectSameAsCpu(1e-4, [&](int target, const auto& inspect) {
-        const auto detector = cv::FaceDetectorYN::create(folder + "yunet_n_320_320.onnx", "", photo.size(), 0.6F, 0.3F, 50,
-                                                         cv::dnn::DNN_BACKEND_OPENCV, target);
+        const auto detector = cv::FaceDetectorYN::create(folder + "yunet_n_320_320.onnx", "", photo.size(), 0.6F, 0.3F,
+                                                         50, cv::dnn::DNN_BACKEND_OPENCV, target);
         cv::Mat faces;
         detector->detect(photo, faces);
         inspect();

@@ -158,7 +158,8 @@ TEST(Limits, TheLargestTensorRunsOnAGpu) {
     for (const int row : {0, rows / 2, rows - 1}) {
         cv::Mat values;
         memory.row(row).copyTo(values);
-        const Array expected = Array::generate(across.shape, [&](const Shape& i) { return 2 * (across(i) + down.values[row]) + (i[1] > 0); });
+        const Array expected = Array::generate(
+            across.shape, [&](const Shape& i) { return 2 * (across(i) + down.values[row]) + (i[1] > 0); });
         EXPECT_TRUE(isClose(Array(values), expected, fp32Tolerance));
     }
 }

@@ -24,7 +24,8 @@ protected:
         std::ofstream(file) << text;
     }
 
-    ScopedOption folder{"tuning_dir", option("tuning_dir") + '/' + testing::UnitTest::GetInstance()->current_test_info()->name()};
+    ScopedOption folder{"tuning_dir",
+                        option("tuning_dir") + '/' + testing::UnitTest::GetInstance()->current_test_info()->name()};
     Device device = Device::current();
     std::filesystem::path file = tuningFile(device, currentSettings());
     std::string fault;
@@ -58,7 +59,8 @@ TEST_F(Tuning, DropsACandidateWithWrongValues) {
         planAssign(target, slots[1].sliced(0, 0, count), slots[0].sliced(0, 0, count));
     };
     std::map<std::string, double> times;
-    const TuningResults results = tune({{plan, slots, 1}}, {}, [&](const Trial& trial) { times[trial.candidate] = trial.microseconds; });
+    const TuningResults results =
+        tune({{plan, slots, 1}}, {}, [&](const Trial& trial) { times[trial.candidate] = trial.microseconds; });
     EXPECT_EQ(results.at("copy"), "whole");
     EXPECT_LT(times.at("part"), 0);
 }
@@ -70,7 +72,8 @@ TEST_F(Tuning, ReadsFormatVersion1) {
     write("ocl4dnn-tuning\t1\ndevice\tA GPU\t1.2\nproblem one\tfma/32x32x16/4x4/1\nproblem two\twinograd\nend\n");
     const TuningResults expected{{"problem one", "fma/32x32x16/4x4/1"}, {"problem two", "winograd"}};
     EXPECT_EQ(stored(), expected);
-    write("\xEF\xBB\xBFocl4dnn-tuning\t1\r\ndevice\tA GPU\t1.2\r\n\r\nproblem one\tfma/32x32x16/4x4/1 \r\nproblem two\twinograd\r\nend");
+    write("\xEF\xBB\xBFocl4dnn-tuning\t1\r\ndevice\tA GPU\t1.2\r\n\r\nproblem one\tfma/32x32x16/4x4/1 \r\nproblem "
+          "two\twinograd\r\nend");
     EXPECT_EQ(stored(), expected);
     device.driver = "1.3";
     EXPECT_TRUE(stored().empty());

@@ -37,7 +37,8 @@ inline std::vector<UnaryFunction> unaryFunctions() {
         {"Exp", [](X x) { return std::exp(x); }},
         {"Floor", [](X x) { return std::floor(x); }},
         {"Gelu", [](X x) { return x / 2 * (1 + std::erf(x / std::sqrt(2))); }},
-        {"GeluApproximation", [](X x) { return x / 2 * (1 + std::tanh(std::sqrt(2 / M_PI) * (x + 0.044715 * x * x * x))); }},
+        {"GeluApproximation",
+         [](X x) { return x / 2 * (1 + std::tanh(std::sqrt(2 / M_PI) * (x + 0.044715 * x * x * x))); }},
         {"HardSigmoid", [](X x) { return std::clamp(0.2 * x + 0.5, 0.0, 1.0); }},
         {"HardSwish", [](X x) { return x * std::clamp(x / 6 + 0.5, 0.0, 1.0); }},
         {"Log", [](X x) { return std::log(x); }, 0.01, 6},
@@ -51,7 +52,9 @@ inline std::vector<UnaryFunction> unaryFunctions() {
         {"Selu", [](X x) { return 1.0507009873554805 * (x > 0 ? x : 1.6732632423543772 * std::expm1(x)); }},
         {"Shrink", [](X x) { return std::abs(x) > 0.5 ? x : 0; }},
         {"Sigmoid", [](X x) { return 1 / (1 + std::exp(-x)); }, -100, 100},
-        {"Sign", [](X x) { return x > 0 ? 1 : x < 0 ? -1 : x; }},
+        {"Sign", [](X x) { return x > 0   ? 1
+                                  : x < 0 ? -1
+                                          : x; }},
         {"Sin", [](X x) { return std::sin(x); }},
         {"Sinh", [](X x) { return std::sinh(x); }},
         {"Softplus", softplus, -100, 100},

@@ -144,7 +144,8 @@ bool keepsFp16() {
 }
 
 std::vector<int> openCLTargets() {
-    return keepsFp16() ? std::vector<int>{DNN_TARGET_OPENCL, DNN_TARGET_OPENCL_FP16} : std::vector<int>{DNN_TARGET_OPENCL};
+    return keepsFp16() ? std::vector<int>{DNN_TARGET_OPENCL, DNN_TARGET_OPENCL_FP16}
+                       : std::vector<int>{DNN_TARGET_OPENCL};
 }
 
 testing::AssertionResult ranOnDevice(const cv::dnn::Net& net, const std::vector<std::string>& exceptTypes) {
@@ -152,7 +153,8 @@ testing::AssertionResult ranOnDevice(const cv::dnn::Net& net, const std::vector<
     for (const LayerReport& layer : report(net)) {
         const bool excepted = std::find(exceptTypes.begin(), exceptTypes.end(), layer.type) != exceptTypes.end();
         if ((layer.place == Place::Host || layer.place == Place::Foreign) && !excepted)
-            return testing::AssertionFailure() << layer.name << " (" << layer.type << ") ran on the host: " << layer.reason;
+            return testing::AssertionFailure()
+                   << layer.name << " (" << layer.type << ") ran on the host: " << layer.reason;
         ran |= layer.place == Place::Device || layer.place == Place::Constant;
     }
     return ran ? testing::AssertionSuccess() : testing::AssertionFailure() << "no layer ran on the device";
@@ -182,7 +184,8 @@ void expectMatchesCpu(const NetSpec& spec, const std::vector<int>& wanted, doubl
     }
 }
 
-ScopedOption::ScopedOption(std::string name, const std::string& value) : name_(std::move(name)), previous_(option(name_)) {
+ScopedOption::ScopedOption(std::string name, const std::string& value)
+    : name_(std::move(name)), previous_(option(name_)) {
     setOption(name_, value);
 }
 

@@ -86,7 +86,8 @@ std::string ConvolutionCase::describe() const {
 std::optional<Shape> tapPosition(const Window& window, const Shape& in, Shape outIndex, int tap) {
     for (size_t dim = in.size(); dim-- > 2;) {
         const size_t axis = dim + 3 - in.size();
-        outIndex[dim] = outIndex[dim] * window.stride[axis] - window.pad[axis] + tap % window.size[axis] * window.dilation[axis];
+        outIndex[dim] =
+            outIndex[dim] * window.stride[axis] - window.pad[axis] + tap % window.size[axis] * window.dilation[axis];
         tap /= window.size[axis];
         if (outIndex[dim] < 0 || outIndex[dim] >= in[dim])
             return std::nullopt;
@@ -103,7 +104,8 @@ Array ConvolutionCase::sums(const Array& images, const Array& weights, double fi
             for (int c = 0; c < channels; ++c) {
                 if (position)
                     (*position)[1] = index[1] / (outputs / groups) * channels + c;
-                sum += (position ? images(*position) : fill) * weights.values[(index[1] * channels + c) * window.taps() + tap];
+                sum += (position ? images(*position) : fill) *
+                       weights.values[(index[1] * channels + c) * window.taps() + tap];
             }
         }
         return sum;
