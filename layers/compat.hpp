@@ -56,10 +56,8 @@ inline int defaultSoftmaxAxis() {
     return !internals.empty() && internals[0][1] == 1 ? 1 : -1;
 }
 
-/// Before 4.8, the importer moves the reduced axes to the end and lists their sizes.
-inline std::optional<int> trailingReducedAxes(const cv::dnn::LayerParams& params) {
-    return params.has("deleted_dims") ? std::optional(params.get("deleted_dims").size()) : std::nullopt;
-}
+/// Before 4.8, the importer moves the reduced axes to the end and lists their sizes under this key.
+constexpr const char* trailingReducedSizes = "deleted_dims";
 
 /// Before 4.8, an int8 softmax has only its table of exp(scale * (x - 127)).
 inline float softmaxInputScale(const cv::dnn::LayerParams& params, const std::vector<cv::Mat>& blobs) {

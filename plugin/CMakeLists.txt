@@ -20,7 +20,7 @@ target_link_options(ocl4dnn_preload PRIVATE LINKER:--as-needed)
 set_target_properties(ocl4dnn_preload PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
 
 if(TARGET opencv_imgcodecs)
-    add_executable(ocl4dnn_cli cli/arguments.cpp cli/commands.cpp cli/main.cpp cli/model.cpp)
+    add_executable(ocl4dnn_cli cli/arguments.cpp cli/commands.cpp cli/input_shapes.cpp cli/main.cpp cli/model.cpp)
     target_include_directories(ocl4dnn_cli PRIVATE ${PROJECT_SOURCE_DIR})
     target_compile_definitions(ocl4dnn_cli PRIVATE CL_TARGET_OPENCL_VERSION=120)
     target_link_libraries(ocl4dnn_cli PRIVATE ocl4dnn opencv_imgcodecs OpenCL::OpenCL)

@@ -19,3 +19,21 @@ if(TARGET opencv_dnn_superres AND TARGET opencv_objdetect AND TARGET opencv_imgc
     target_link_libraries(ocl4dnn_module_tests PRIVATE ocl4dnn_test_support ocl4dnn_objects opencv_dnn_superres
                                                        opencv_imgcodecs opencv_imgproc opencv_objdetect)
 endif()
+
+include(GoogleTest)
+foreach(program ocl4dnn_tests ocl4dnn_module_tests)
+    if(TARGET ${program})
+        gtest_discover_tests(${program} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES PROPERTIES
+                             ENVIRONMENT OPENCL_LAYERS=$<TARGET_FILE:ocl4dnn_spy>)
+    endif()
+endforeach()
+
+# The products as users meet them. This must be the Python whose cv2 uses the OpenCV that was found.
+set(OCL4DNN_TEST_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with pytest, flatbuffers and cv2")
+file(GLOB scripts CONFIGURE_DEPENDS usage/test_*.py)
+foreach(script IN LISTS scripts)
+    cmake_path(GET script STEM name)
+    string(REPLACE test_ Usage. name ${name})
+    add_test(NAME ${name} COMMAND ${OCL4DNN_TEST_PYTHON} -B -m pytest -q --tb=short -p no:cacheprovider ${script})
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT OCL4DNN_BUILD=${PROJECT_BINARY_DIR})
+endforeach()

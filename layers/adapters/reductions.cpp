@@ -27,8 +27,10 @@ Reduction reductionNamed(const std::string& name) {
 void planReduceLayer(Plan& plan, const LayerView& layer) {
     const Tensor& in = layer.input();
     const Reduction reduction = reductionNamed(layer.word("reduce", ""));
-    if (trailingReducedAxes(layer.params)) {
+    if (layer.params.has(trailingReducedSizes)) {
         const int lines = layer.output().count();
+        requireEqual("the length to reduce", elementCount(layer.integers(trailingReducedSizes)), "the input's",
+                     in.count() / lines);
         return planReduce(plan, reduction, in.reshaped({lines, in.count() / lines}), {1}, layer.output());
     }
     std::vector<int> axes = layer.integers("axes");

@@ -10,6 +10,8 @@ void planPadding(Plan& plan, const LayerView& layer) {
     const std::vector<int> pairs = layer.integers("paddings");
     // Torch's paddings may leave the batch axis out.
     const int describedRank = layer.params.get<int>("input_dims", -1);
+    if (describedRank > in.rank())
+        reject(cv::format("input_dims is %d, but the input's rank is %d", describedRank, in.rank()));
     Shape before(describedRank != -1 && in.rank() > describedRank ? 1 : 0, 0);
     for (size_t i = 0; i < pairs.size(); i += 2)
         before.push_back(pairs[i]);

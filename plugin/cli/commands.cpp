@@ -145,7 +145,7 @@ void compareWithOpenCV(const Arguments& arguments, const Timing& plugin) {
 
 void printDevice() {
     if (!cv::ocl::useOpenCL()) {
-        std::cout << "Device: none, so the model runs with OpenCV's CPU code\n";
+        std::cout << "Device: none, so the model runs with OpenCV's CPU code; `ocl4dnn info` says why\n";
         return;
     }
     const cv::ocl::Device& device = cv::ocl::Device::getDefault();

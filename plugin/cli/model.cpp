@@ -1,5 +1,7 @@
 #include "plugin/cli/model.hpp"
 
+#include "plugin/cli/input_shapes.hpp"
+
 #include <opencv2/core/utils/logger.hpp>
 #include <opencv2/imgcodecs.hpp>
 
@@ -28,17 +30,21 @@ private:
     cv::utils::logging::LogLevel previous_ = cv::utils::logging::getLogLevel();
 };
 
-/// cv::dnn::readNet() goes by the extension, in lower case only.
-std::string frameworkOf(const std::string& path) {
+std::string extensionOf(const std::string& path) {
     std::string extension = std::filesystem::path(path).extension().string();
     std::transform(extension.begin(), extension.end(), extension.begin(),
                    [](unsigned char c) { return std::tolower(c); });
+    return extension;
+}
+
+/// cv::dnn::readNet() goes by the extension, in lower case only.
+std::string frameworkOf(const std::string& path) {
     const std::map<std::string, std::string> frameworks{{".onnx", "onnx"},
                                                         {".caffemodel", "caffe"},
                                                         {".pb", "tensorflow"},
                                                         {".weights", "darknet"},
                                                         {".tflite", "tflite"}};
-    const auto found = frameworks.find(extension);
+    const auto found = frameworks.find(extensionOf(path));
     return found == frameworks.end() ? "" : found->second;
 }
 
@@ -57,10 +63,15 @@ cv::dnn::Net readModel(const Arguments& arguments) {
     }
 }
 
-/// One per input, with sizes of zero where the model leaves them open.
-std::vector<std::vector<int>> declaredShapes(const cv::dnn::Net& net) {
-    std::vector<std::vector<int>> in;
-    std::vector<std::vector<int>> out;
+InputShapes declaredShapes(const cv::dnn::Net& net, const Arguments& arguments) {
+    if (frameworkOf(arguments.model) == "onnx")
+        return onnxInputShapes(arguments.model);
+    // cv::dnn::readNet() takes the two files in either order.
+    for (const std::string& path : {arguments.model, arguments.config})
+        if (extensionOf(path) == ".cfg")
+            return darknetInputShapes(path);
+    InputShapes in;
+    InputShapes out;
     try {
         const QuietLog quiet;
         net.getLayerShapes(cv::dnn::MatShape(), 0, in, out);
@@ -139,7 +150,7 @@ Model::Model(const Arguments& arguments, int target)
     for (const std::string& name : outputNames)
         if (net.getLayerId(name) < 0)
             fail("the model has no layer named \"" + name + "\"");
-    std::vector<std::vector<int>> shapes = declaredShapes(net);
+    InputShapes shapes = declaredShapes(net, arguments);
     const std::map<size_t, std::string> images = byInputIndex(net, arguments.images);
     if (!images.empty())
         shapes.resize(std::max(shapes.size(), images.rbegin()->first + 1));

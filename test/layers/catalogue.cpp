@@ -201,12 +201,15 @@ Cases detectionCases() {
     };
     const Params priors{{"min_size", 4.0}, {"max_size", 9.0}, {"aspect_ratio", 2.0},
                         {"variance", 0.1}, {"flip", true},    {"clip", true}};
-    return {
+    Cases cases{
         {region({{"logistic", true}, {"scale_x_y", 1.2}}), {{2, 4, 5, 16}, {2, 3, 32, 40}}},
         {region({{"softmax", true}, {"classfix", -1}}), {{1, 4, 5, 16}}},
-        {region({{"logistic", true}, {"new_coords", 1}}), {{1, 4, 5, 16}}, 1, 0, 1},
         {{"PriorBox", priors}, {catalogueImage, {2, 3, 36, 40}}},
     };
+    // OpenCV 4.6 leaves the objectness of these unwritten.
+    if (OCL4DNN_OPENCV_SINCE(10))
+        cases.push_back({region({{"logistic", true}, {"new_coords", 1}}), {{1, 4, 5, 16}}, 1, 0, 1});
+    return cases;
 }
 
 } // namespace

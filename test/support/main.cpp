@@ -25,6 +25,8 @@ int main(int argc, char** argv) try {
     // OpenCV's pool would keep freed buffers, and round their sizes up.
     setenv("OPENCV_OPENCL_BUFFERPOOL_LIMIT", "0", 1);
     testing::InitGoogleTest(&argc, argv);
+    if (GTEST_FLAG_GET(list_tests))
+        return RUN_ALL_TESTS();
     testing::UnitTest::GetInstance()->listeners().Append(new Reseeder);
     if (!cv::ocl::useOpenCL()) {
         std::cerr << ocl4dnn::describeSystem();

@@ -1,0 +1,55 @@
+"""Runs the built products in processes of their own. OCL4DNN_BUILD names the build folder."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+SOURCE = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("OCL4DNN_BUILD", SOURCE / "build"))
+COMMAND = BUILD / "bin/ocl4dnn"
+DIGITS = SOURCE / "plugin/example/digits.onnx"
+SEVEN = ("--image", SOURCE / "plugin/example/seven.png", "--scale", "1/255")
+
+
+def run(*words, status=0, cwd=None, **variables):
+    """Variables that are None are removed from the environment."""
+    merged = {**os.environ, "OPENCV_DNN_OPENCL_ALLOW_ALL_DEVICES": "1", **variables}
+    environment = {name: str(value) for name, value in merged.items() if value is not None}
+    result = subprocess.run(
+        [str(word) for word in words], capture_output=True, text=True, cwd=cwd, env=environment, check=False
+    )
+    assert result.returncode == status, result.stdout + result.stderr
+    return result
+
+
+def needed(variable):
+    if variable not in os.environ:
+        pytest.skip(f"{variable} is not set")
+    return Path(os.environ[variable])
+
+
+def doc_samples():
+    """The docs' code blocks, by the file name in their first line."""
+    pages = [SOURCE / "README.md", *SOURCE.glob("docs/*.md")]
+    blocks = re.findall(r"```(?:cpp|python|cmake)\n(.*?)```", "".join(page.read_text() for page in pages), re.DOTALL)
+    return {block.split()[1]: block for block in blocks}
+
+
+def write_sample(name, folder):
+    file = folder / Path(name).name
+    file.write_text(doc_samples()[name])
+    return file
+
+
+def assert_ran_on_device(output):
+    assert "product_" in output
+    assert "depthwise" in output
+    assert not re.search(r"  (host|foreign)\b", output)
+
+
+@pytest.fixture(autouse=True)
+def private_tuning_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("OCL4DNN_TUNING_DIR", str(tmp_path / "tuning"))

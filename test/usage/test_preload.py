@@ -1,0 +1,74 @@
+"""Programs that know nothing of the plugin."""
+
+import sys
+
+import pytest
+from conftest import BUILD, DIGITS, needed, run
+
+PRELOAD = BUILD / "lib/libocl4dnn_preload.so"
+PYTHON_PROGRAM = """
+import cv2, numpy, sys
+net = cv2.dnn.readNet(sys.argv[1])
+net.setInput(numpy.eye(8, dtype="f")[None, None])
+expected = net.forward()
+net.setPreferableTarget(int(sys.argv[2]))
+print(numpy.allclose(net.forward(), expected, atol=1e-4))
+"""
+CPP_PROGRAM = """
+#include <opencv2/dnn.hpp>
+#include <iostream>
+cv::dnn::Net aliveAtExit;
+int main(int, char** argv) try {
+    aliveAtExit = cv::dnn::readNet(argv[1]);
+    aliveAtExit.setInput(cv::dnn::blobFromImage(cv::Mat::eye(8, 8, CV_32F)));
+    const cv::Mat expected = aliveAtExit.forward().clone();
+    aliveAtExit.setPreferableTarget(std::stoi(argv[2]));
+    std::cout << (cv::norm(aliveAtExit.forward(), expected) < 1e-4 ? "True" : "False") << std::endl;
+} catch (const cv::Exception& error) {
+    std::cerr << error.err;
+    return 1;
+}
+"""
+CPU, OPENCL = 0, 1
+
+
+@pytest.fixture(scope="module", params=["python", "c++"])
+def program(request, tmp_path_factory):
+    if request.param == "python":
+        return (sys.executable, "-c", PYTHON_PROGRAM, DIGITS)
+    folder = tmp_path_factory.mktemp("program")
+    (folder / "main.cpp").write_text(CPP_PROGRAM)
+    flags = run("pkg-config", "--cflags", "opencv4").stdout.split()
+    run("c++", "main.cpp", *flags, "-lopencv_dnn", "-lopencv_core", cwd=folder)
+    return (folder / "a.out", DIGITS)
+
+
+def test_an_unchanged_program_runs_on_the_plugin(program):
+    result = run(*program, OPENCL, LD_PRELOAD=PRELOAD, OCL4DNN_STRICT=1)
+    assert (result.stdout, result.stderr) == ("True\n", "")
+    log = run(*program, OPENCL, LD_PRELOAD=PRELOAD, OPENCV_LOG_LEVEL="INFO").stdout
+    assert "ocl4dnn: program depthwise" in log
+
+
+def test_a_wrong_option_is_named_and_the_program_runs(program):
+    result = run(*program, CPU, LD_PRELOAD=PRELOAD, OCL4DNN_PRECISION="double")
+    assert result.stdout == "True\n"
+    assert "fp32, tf32, fp16" in result.stderr
+
+
+def test_another_release_is_named_once_and_does_no_harm(program):
+    result = run(*program, CPU, LD_PRELOAD=needed("OCL4DNN_TEST_NO_OPENCL_BUILD") / "lib/libocl4dnn_preload.so")
+    assert result.stdout == "True\n"
+    assert len(result.stderr.splitlines()) == 1
+    assert "built for libopencv_dnn" in result.stderr
+
+
+def test_a_static_wheel_is_named_once_and_runs():
+    result = run(needed("OCL4DNN_TEST_WHEEL_PYTHON"), "-c", PYTHON_PROGRAM, DIGITS, CPU, LD_PRELOAD=PRELOAD)
+    assert result.stdout == "True\n"
+    assert result.stderr.count("linked in statically") == 1
+
+
+def test_a_program_without_opencv_notices_nothing():
+    result = run("sh", "-c", "echo plain", LD_PRELOAD=PRELOAD)
+    assert (result.stdout, result.stderr) == ("plain\n", "")
