@@ -98,7 +98,7 @@ def fit(trials: list[Trial], split: tuple[float, float]) -> tuple[int, np.ndarra
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("logs", type=Path, nargs="+")
-    parser.add_argument("--split", type=float, nargs=2, default=(2200, 0.002), help="the table's SplitCost")
+    parser.add_argument("--split", type=float, nargs=2, default=(4500, 0.002), help="the table's SplitCost")
     arguments = parser.parse_args()
     by_tile = defaultdict(list)
     for trial in read_trials(arguments.logs):

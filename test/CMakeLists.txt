@@ -29,7 +29,7 @@ foreach(program ocl4dnn_tests ocl4dnn_module_tests)
 endforeach()
 
 # The products as users meet them. This must be the Python whose cv2 uses the OpenCV that was found.
-set(OCL4DNN_TEST_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with pytest, flatbuffers and cv2")
+set(OCL4DNN_TEST_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with pytest and cv2")
 file(GLOB scripts CONFIGURE_DEPENDS usage/test_*.py)
 foreach(script IN LISTS scripts)
     cmake_path(GET script STEM name)

@@ -45,12 +45,13 @@ std::vector<Family> floatFamilies(const Device& device, const Settings& settings
         product.right.type == Type::F32) {
         if (settings.precision != Precision::Fp32)
             families.push_back(Family::Tf32);
-        else if (product.depth() >= leastSplitProductDepth)
+        else if (product.depth() >= leastSplitProductDepth &&
+                 (device.fastTf32 || settings.floatKernel == FloatKernel::Mma))
             families.push_back(Family::Tf32x3);
         if (settings.precision == Precision::Fp16 && product.out.shape[0] == 1)
             families.push_back(Family::Half);
     }
-    if (families.empty() || settings.floatKernel != FloatKernel::Mma)
+    if (families.empty())
         families.push_back(Family::Fma);
     return families;
 }

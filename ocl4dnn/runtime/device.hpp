@@ -24,6 +24,8 @@ struct Device {
     bool dp4a = false;
     /// mma.sync, ldmatrix and cp.async, through inline PTX.
     bool mma = false;
+    /// TF32 at over three times the rate of FP32, so that the split product pays. GeForce chips have one rate for both.
+    bool fastTf32 = false;
 
     static Device describe(const cv::ocl::Device& device);
     /// The device of the calling thread's OpenCL context.

@@ -3,6 +3,7 @@
 #include "ocl4dnn/runtime/error.hpp"
 
 #include <algorithm>
+#include <climits>
 
 namespace ocl4dnn {
 namespace {
@@ -29,10 +30,15 @@ bool isOnDevice(const cv::UMat& array) {
 }
 
 cv::UMat allocateOnDevice(size_t bytes) {
-    // Rows of 16 bytes keep both sizes within an int.
-    cv::UMat memory(static_cast<int>((bytes + 15) / 16), 16, CV_8U);
-    if (!isOnDevice(memory))
+    cl_int status = CL_SUCCESS;
+    auto* context = static_cast<cl_context>(cv::ocl::Context::getDefault().ptr());
+    const std::unique_ptr<std::remove_pointer_t<cl_mem>, decltype(&clReleaseMemObject)> buffer(
+        clCreateBuffer(context, CL_MEM_READ_WRITE, bytes, nullptr, &status), clReleaseMemObject);
+    if (!buffer)
         CV_Error(cv::Error::StsNoMem, cv::format("the OpenCL device could not allocate %zu bytes", bytes));
+    const int columns = static_cast<int>(std::min<size_t>(bytes, INT_MAX));
+    cv::UMat memory;
+    cv::ocl::convertFromBuffer(buffer.get(), columns, 1, columns, CV_8U, memory);
     return memory;
 }
 
@@ -130,7 +136,7 @@ void Plan::growWorkspace(Workspace& workspace) const {
     if (workspace.size() < scratchBytes_.size())
         workspace.resize(scratchBytes_.size());
     for (size_t i = 0; i < scratchBytes_.size(); ++i)
-        if (workspace[i].total() < scratchBytes_[i])
+        if (workspace[i].empty() || workspace[i].u->size < scratchBytes_[i])
             workspace[i] = allocateOnDevice(scratchBytes_[i]);
 }
 

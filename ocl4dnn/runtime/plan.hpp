@@ -16,7 +16,8 @@ using Workspace = std::vector<cv::UMat>;
 
 using Event = std::shared_ptr<std::remove_pointer_t<cl_event>>;
 
-/// Throws unless the memory really is on the device: cv::UMat falls back to the host without a word.
+/// A row of exactly this many bytes; past 2 GiB, the row shows only the buffer's start.
+/// cv::UMat's own allocator would round the size up, and fall back to the host without a word.
 cv::UMat allocateOnDevice(size_t bytes);
 bool isOnDevice(const cv::UMat& array);
 

@@ -12,7 +12,6 @@
 #include <mutex>
 #include <set>
 #include <sstream>
-#include <thread>
 
 namespace ocl4dnn {
 namespace {
@@ -106,7 +105,7 @@ void buildPrograms(const std::vector<const Program*>& programs) {
     };
     const cv::ocl::OpenCLExecutionContext context = cv::ocl::OpenCLExecutionContext::getCurrent();
     std::vector<std::future<void>> helpers;
-    for (size_t i = 1; i < std::min<size_t>(missing.size(), std::thread::hardware_concurrency()); ++i)
+    for (size_t i = 1; i < std::min<size_t>(missing.size(), cv::getNumThreads()); ++i)
         helpers.push_back(std::async(std::launch::async, [&] {
             context.bind();
             buildRemaining();

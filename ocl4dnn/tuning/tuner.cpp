@@ -1,10 +1,10 @@
 #include "ocl4dnn/tuning/tuner.hpp"
 
 #include "ocl4dnn/runtime/error.hpp"
+#include "ocl4dnn/runtime/profiling.hpp"
 
 #include <algorithm>
 #include <set>
-#include <thread>
 
 namespace ocl4dnn {
 namespace {
@@ -13,6 +13,7 @@ using Clock = std::chrono::steady_clock;
 
 /// Candidates that are built together, in parallel, and then timed on one set of buffers.
 constexpr size_t candidatesPerRound = 12;
+constexpr size_t timedRuns = 6;
 
 struct Problem {
     const TuningTask* task;
@@ -58,21 +59,25 @@ public:
             plan.run(slots_, workspace_);
             if (!isRight())
                 return -1;
-            // Runs go back to back, as in a net. Events would add more to a small kernel than it takes.
-            const int runs = std::clamp(static_cast<int>(1000 / timeRuns(plan, 1)), 1, 16);
-            return std::min({timeRuns(plan, runs), timeRuns(plan, runs), timeRuns(plan, runs)});
+            std::vector<double> times(timedRuns);
+            for (double& time : times)
+                time = deviceMicroseconds(plan);
+            return *std::min_element(times.begin(), times.end());
         } catch (const cv::Exception&) {
             return -1;
         }
     }
 
 private:
-    double timeRuns(Plan& plan, int runs) {
-        const Clock::time_point start = Clock::now();
-        for (int run = 0; run < runs; ++run)
-            plan.run(slots_, workspace_);
+    /// By the device's clock: the host takes longer to enqueue a small kernel than the device to run it.
+    double deviceMicroseconds(Plan& plan) {
+        std::vector<Event> events;
+        plan.run(slots_, workspace_, &events);
         cv::ocl::finish();
-        return std::chrono::duration<double, std::micro>(Clock::now() - start).count() / runs;
+        uint64_t nanoseconds = 0;
+        for (const Event& event : events)
+            nanoseconds += intervalOf(event).end - intervalOf(event).start;
+        return static_cast<double>(std::max<uint64_t>(nanoseconds, 1)) / 1000;
     }
 
     bool isRight() const {
@@ -137,7 +142,7 @@ void buildAhead(const std::vector<Problem>& problems, size_t first, const std::f
     std::vector<const Program*> batch;
     for (const Program& program : programs) {
         batch.push_back(&program);
-        if ((batch.size() < std::thread::hardware_concurrency() && &program != &programs.back()) || !hasTime())
+        if ((static_cast<int>(batch.size()) < cv::getNumThreads() && &program != &programs.back()) || !hasTime())
             continue;
         try {
             buildPrograms(std::exchange(batch, {}));
@@ -162,6 +167,7 @@ TuningResults tune(const std::vector<TuningTask>& tasks, const TuningLimits& lim
     for (const Problem& problem : problems)
         total += problem.choice.candidates.size();
 
+    const ProfilingScope profiling;
     TuningResults results;
     for (size_t first = 0; done < total && !expired(); first += candidatesPerRound) {
         buildAhead(problems, first, [&] { return Clock::now() - start < limits.time / 2; });

@@ -20,6 +20,7 @@ import torch
 from architectures import architectures, untrained
 from onnxruntime import quantization
 from onnxruntime.quantization import QuantFormat, QuantType
+from tflite_model import QuantizedModel
 
 # The suffix of each quantized form, with its format and activation type.
 FORMS = {
@@ -72,7 +73,10 @@ def write_reference(file: Path, values: np.ndarray) -> None:
     # Unoptimised, a quantized graph computes exactly what its nodes say.
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.add_session_config_entry("session.x64quantprecision", "1")
-    outputs = onnxruntime.InferenceSession(file, options).run(None, {"input": values})
+    write_tensors(file, values, onnxruntime.InferenceSession(file, options).run(None, {"input": values}))
+
+
+def write_tensors(file: Path, values: np.ndarray, outputs: list[np.ndarray]) -> None:
     for name, array in [("input", values), *((f"output{i}", output) for i, output in enumerate(outputs))]:
         onnx.save_tensor(onnx.numpy_helper.from_array(array), str(file.with_suffix(f".{name}.pb")))
 
@@ -90,6 +94,12 @@ def export(folder: Path, small: bool, name: str) -> None:
         write_reference(twin, values)
 
 
+def export_tflite(file: Path) -> None:
+    model = QuantizedModel(np.random.default_rng(0))
+    file.write_bytes(model.serialize())
+    write_tensors(file, model.input, [model.expected.astype(np.float32)])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -97,6 +107,7 @@ def main() -> None:
     parser.add_argument("--small", action="store_true", help="small variants, for a CPU device")
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
+    export_tflite(arguments.folder / "quantized.tflite")
     with ProcessPoolExecutor() as pool:
         names = arguments.names or list(architectures(arguments.small))
         list(pool.map(partial(export, arguments.folder, arguments.small), names))

@@ -18,15 +18,27 @@ std::vector<cv::Mat> forwardAll(cv::dnn::Net& net, const cv::Mat& input) {
     return outputs;
 }
 
+/// On the FP16 target, Net's own input layer maps buffers to convert the input.
+int64_t readsOfTheInputLayer(Spy& spy, const cv::Mat& input, int target) {
+    NetSpec spec{{input}};
+    spec.then({"Identity"});
+    cv::dnn::Net net = spec.build(target);
+    spec.run(net);
+    spy.resetCounts();
+    spec.run(net);
+    return spy.calls[Spy::Read] - 1;
+}
+
 /// Report 13916, and what keeping a net on the device means. Counted from outside the plugin.
 void expectSteady(cv::dnn::Net& net, const cv::Mat& input, int target) {
     Spy* spy = Spy::find();
     if (spy == nullptr)
         return;
+    const int64_t inputReads = target == DNN_TARGET_OPENCL ? 0 : readsOfTheInputLayer(*spy, input, target);
     spy->resetCounts();
     const size_t outputs = forwardAll(net, input).size();
-    EXPECT_EQ(spy->calls[Spy::Read], static_cast<int64_t>(outputs));
-    // On the FP16 target, Net's own input layer converts with a buffer and a kernel of its own.
+    EXPECT_EQ(spy->calls[Spy::Read], static_cast<int64_t>(outputs) + inputReads);
+    // That layer also has a buffer of its own.
     if (target != DNN_TARGET_OPENCL)
         return;
     EXPECT_EQ(spy->calls[Spy::Write], 1);
@@ -87,6 +99,17 @@ INSTANTIATE_TEST_SUITE_P(Models, Suite,
                                          "detector", "unet", "crnn", "vit_s", "resnet50_int8", "resnet50_uint8",
                                          "resnet50_qdq", "mobilenet_v2_int8"),
                          modelName);
+
+TEST(Models, QuantizedTfLiteComputesInInt8) {
+    const char* folder = std::getenv("OCL4DNN_TEST_SUITE");
+    if (folder == nullptr || cv::getBuildInformation().find("Flatbuffers:") == std::string::npos)
+        GTEST_SKIP() << "OCL4DNN_TEST_SUITE is not set, or this OpenCV does not read TFLite";
+    const std::string stem = std::string(folder) + "/quantized";
+    cv::dnn::Net net = cv::dnn::readNet(stem + ".tflite");
+    checkModel(net, cv::dnn::readTensorFromONNX(stem + ".input.pb"),
+               {cv::dnn::readTensorFromONNX(stem + ".output0.pb")}, 1e-3);
+    EXPECT_EQ(net.getLayersCount("ConvolutionInt8"), 2);
+}
 
 class PublishedModel : public testing::TestWithParam<const char*> {};
 

@@ -15,13 +15,13 @@ Harness::Harness(bool aligned, const Settings& settings, Plan::Chooser chooser, 
     : plan(device, settings, std::move(chooser)), offset_(aligned ? 16 : 3) {}
 
 Tensor Harness::addSlot(const Shape& shape, Type type, const cv::Mat& values) {
-    // Under a memory checker nothing follows the tensor, so that the first byte past it is caught.
-    const bool exact = settingOr("OCL4DNN_TEST_EXACT_BUFFERS", 0) != 0;
+    // Under Oclgrind nothing follows the tensor, so that the first byte past it is caught.
+    const bool exact = isOclgrind();
     cv::Mat bytes(1, (offset_ + elementCount(shape) + (exact ? 0 : guardElements)) * sizeOf(type), CV_8U,
                   cv::Scalar(poisonByte));
     if (!values.empty())
         std::copy(values.datastart, values.dataend, bytes.data + static_cast<ptrdiff_t>(offset_) * sizeOf(type));
-    bytes.copyTo(slots_.emplace_back());
+    bytes.copyTo(slots_.emplace_back(allocateOnDevice(bytes.total())));
     return Tensor::slot(static_cast<int>(slots_.size()) - 1, shape, type, offset_);
 }
 
@@ -78,6 +78,10 @@ cv::ocl::OpenCLExecutionContext newContext() {
     const cv::ocl::Context context = cv::ocl::Context::fromHandle(handle);
     clReleaseContext(handle);
     return cv::ocl::OpenCLExecutionContext::create(context, context.device(0));
+}
+
+bool isOclgrind() {
+    return cv::ocl::Device::getDefault().name() == "Oclgrind Simulator";
 }
 
 Device withComputeUnits(int units) {

@@ -41,4 +41,6 @@ cv::ocl::OpenCLExecutionContext newContext();
 /// The current device, with so many compute units that sums are split, or so few that they are not.
 Device withComputeUnits(int units);
 
+bool isOclgrind();
+
 } // namespace ocl4dnn::test

@@ -1,3 +1,4 @@
+#include "test/support/harness.hpp"
 #include "test/support/nets.hpp"
 
 #include <opencv2/core/ocl.hpp>
@@ -22,7 +23,7 @@ class Reseeder : public testing::EmptyTestEventListener {
 int main(int argc, char** argv) try {
     // Without this, Net would move to the CPU target on a CPU device, and the tests would prove nothing.
     setenv("OPENCV_DNN_OPENCL_ALLOW_ALL_DEVICES", "1", 1);
-    // OpenCV's pool would keep freed buffers, and round their sizes up.
+    // OpenCV's pool would keep freed buffers.
     setenv("OPENCV_OPENCL_BUFFERPOOL_LIMIT", "0", 1);
     testing::InitGoogleTest(&argc, argv);
     if (GTEST_FLAG_GET(list_tests))
@@ -37,6 +38,9 @@ int main(int argc, char** argv) try {
         std::cerr << "OCL4DNN_TEST_FP16 is set, but OpenCV demotes the FP16 target on this device\n";
         return 1;
     }
+    // Oclgrind's compiler crashes when two threads use it.
+    if (ocl4dnn::test::isOclgrind())
+        cv::setNumThreads(1);
     const std::string scratch = testing::TempDir() + "ocl4dnn-test-" + std::to_string(getpid());
     ocl4dnn::setOption("tuning_dir", scratch);
     ocl4dnn::registerLayers();

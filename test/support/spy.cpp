@@ -50,12 +50,13 @@ cl_mem createBuffer(cl_context context, cl_mem_flags flags, size_t size, void* h
     return buffer;
 }
 
-/// OpenCV and the plugin each release a buffer or a kernel exactly once.
-cl_int releaseBuffer(cl_mem buffer) {
+/// A buffer counts once for each reference, and between calls it has only one.
+template <auto Function, int Change>
+cl_int countReference(cl_mem buffer) {
     size_t size = 0;
     driver->clGetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof size, &size, nullptr);
-    ocl4dnn_spy.liveBytes -= static_cast<int64_t>(size);
-    return driver->clReleaseMemObject(buffer);
+    ocl4dnn_spy.liveBytes += Change * static_cast<int64_t>(size);
+    return (driver->*Function)(buffer);
 }
 
 cl_kernel createKernel(cl_program program, const char* name, cl_int* status) {
@@ -92,7 +93,8 @@ SPY_EXPORT cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target
     using Table = cl_icd_dispatch;
     driver = target_dispatch;
     hooks.clCreateBuffer = createBuffer;
-    hooks.clReleaseMemObject = releaseBuffer;
+    hooks.clRetainMemObject = countReference<&Table::clRetainMemObject, 1>;
+    hooks.clReleaseMemObject = countReference<&Table::clReleaseMemObject, -1>;
     hooks.clCreateKernel = createKernel;
     hooks.clReleaseKernel = releaseKernel;
     count<&Table::clBuildProgram, Spy::BuildProgram>();
