@@ -29,7 +29,7 @@ struct ModelRun {
 };
 
 void benchModels(const Words& models, bool withOpenCVsOpenCL);
-void benchFirstForward(const std::string& model, const std::string& state);
+void benchFirstForward(const std::string& argument, const std::string& state);
 void benchMemory(const Words& models);
 void printProfiles(const Words& models);
 void benchProducts(const Words& clblastParameters);

@@ -43,7 +43,7 @@ def read_trial(units: int, problem: str, candidate: str, microseconds: str) -> T
     launches, elements = (1, splits * facts["batches"] * facts["rows"] * facts["columns"]) if splits > 1 else (0, 0)
     if family == "half":
         sizes = [facts["rows"] * taps, facts["columns"] * math.prod(lists["stride"])]
-        packed = [size for size, variable in zip(sizes, f"{facts['variable']:02}") if variable == "1"]
+        packed = [size for size, variable in zip(sizes, f"{facts['variable']:02}", strict=True) if variable == "1"]
         launches, elements = len(packed), sum(packed) * facts["channels"] * facts["batches"]
     return Trial(
         problem=problem,
@@ -107,7 +107,7 @@ def main() -> None:
     for tile, trials in sorted(by_tile.items()):
         resident, cost = fit(trials, arguments.split)
         print(f"{tile:28} {{{resident}, {', '.join(f'{c:.0f}' for c in cost[:4])}, {cost[4]:.2f}}}")
-        for trial, time in zip(trials, estimate(trials, resident, cost, arguments.split)):
+        for trial, time in zip(trials, estimate(trials, resident, cost, arguments.split), strict=True):
             by_problem[trial.problem].append((time, trial.nanoseconds))
     losses = [min(pairs)[1] / min(measured for _, measured in pairs) for pairs in by_problem.values()]
     print(f"The best estimate takes {np.exp(np.mean(np.log(losses))):.3f} times as long as the best kernel.")

@@ -37,7 +37,9 @@ def median_milliseconds(folder: Path, names: list[str], variables: dict[str, str
     """Of the cases that passed."""
     with tempfile.NamedTemporaryFile(suffix=".xml") as report:
         limits = ["--perf_min_samples=10", "--perf_force_samples=30", "--perf_time_limit=0.3"]
-        output_of(folder, [f"--gtest_filter={':'.join(names)}", f"--gtest_output=xml:{report.name}", *limits], variables)
+        output_of(
+            folder, [f"--gtest_filter={':'.join(names)}", f"--gtest_output=xml:{report.name}", *limits], variables
+        )
         cases = list(ElementTree.parse(report.name).iter("testcase"))
     times = {}
     for case in cases:

@@ -12,7 +12,7 @@ file(GLOB sources CONFIGURE_DEPENDS ocl4dnn/*_test.cpp layers/*.cpp plugin/*_tes
 add_executable(ocl4dnn_tests support/main.cpp ${sources})
 target_link_libraries(ocl4dnn_tests PRIVATE ocl4dnn_test_support ocl4dnn_objects)
 # Optimising the tests' many small functions takes longer than running them.
-target_compile_options(ocl4dnn_tests PRIVATE -O1)
+target_compile_options(ocl4dnn_tests PRIVATE $<$<CONFIG:Release>:-O1>)
 
 if(TARGET opencv_dnn_superres AND TARGET opencv_objdetect AND TARGET opencv_imgcodecs)
     add_executable(ocl4dnn_module_tests support/main.cpp plugin/opencv_modules.cpp)

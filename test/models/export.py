@@ -17,9 +17,10 @@ import numpy as np
 import onnx
 import onnxruntime
 import torch
-from architectures import architectures, untrained
 from onnxruntime import quantization
 from onnxruntime.quantization import QuantFormat, QuantType
+
+from architectures import architectures, untrained
 from tflite_model import QuantizedModel
 
 # The suffix of each quantized form, with its format and activation type.

@@ -15,9 +15,10 @@ import numpy as np
 import onnx
 import onnxruntime
 import timm
-from export import quantize, write_onnx
 from PIL import Image
 from skimage import data
+
+from export import quantize, write_onnx
 
 MEAN = np.array([0.485, 0.456, 0.406], np.float32)
 DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)

@@ -63,7 +63,9 @@ class QuantizedModel:
         total = self.operator(ADD, [wide, mixed], {}, self.values[wide] + self.values[mixed], self.output_scale, -40)
         pooled = self.values[total].reshape(SIZE // 2, 2, SIZE // 2, 2, CHANNELS).max((1, 3))
         options = {0: VALID, 1: 2, 2: 2, 3: 2, 4: 2}
-        self.operator(DEQUANTIZE, [self.operator(MAX_POOL, [total], options, pooled, self.output_scale, -40)], {}, pooled)
+        self.operator(
+            DEQUANTIZE, [self.operator(MAX_POOL, [total], options, pooled, self.output_scale, -40)], {}, pooled
+        )
         self.expected = pooled.transpose(2, 0, 1)[None]
 
     def tensor(self, shape, kind, scales=None, zero_point=0, axis=0, data=None):

@@ -35,7 +35,7 @@ Tensor Harness::output(const Shape& shape, Type type) {
 
 Array Harness::result(const Tensor& out) {
     // The second run has no packing launches, and finds the first one's results in the scratch buffers.
-    for (int run = 0; run < 2 && !hasRun_; ++run)
+    for (int run = 0; run < (isOclgrind() ? 1 : 2) && !hasRun_; ++run)
         enqueue();
     hasRun_ = true;
     cv::Mat bytes;

@@ -5,6 +5,7 @@ import shutil
 import cv2
 import numpy as np
 import pytest
+
 from conftest import COMMAND, DIGITS, SEVEN, assert_ran_on_device, needed, run
 
 QUICK = ("--runs", "1", "--no-compare")

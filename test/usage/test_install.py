@@ -4,6 +4,7 @@ import shutil
 import sys
 
 import pytest
+
 from conftest import BUILD, DIGITS, SOURCE, assert_ran_on_device, doc_samples, run, write_sample
 
 

@@ -3,6 +3,7 @@
 import sys
 
 import pytest
+
 from conftest import BUILD, DIGITS, needed, run
 
 PRELOAD = BUILD / "lib/libocl4dnn_preload.so"

@@ -3,6 +3,7 @@ import sys
 import cv2
 import numpy as np
 import pytest
+
 from conftest import BUILD, DIGITS, needed, run
 
 MODULE = BUILD / "python"

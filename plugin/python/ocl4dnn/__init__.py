@@ -35,7 +35,7 @@ class LayerReport:
     """Why it ran on the host."""
 
 
-@functools.lru_cache(maxsize=None)
+@functools.cache
 def _library() -> ctypes.CDLL:
     import cv2
 
