@@ -193,7 +193,8 @@ TEST(RandomGraphs, FusedAndUnfusedMatchTheCpu) {
         cv::dnn::Net net = graph.spec.build();
         for (const bool fusion : {true, true, false}) {
             net.enableFusion(fusion);
-            const std::vector<cv::Mat> outputs = graph.spec.run(net, graph.wanted);
+            std::vector<cv::Mat> outputs;
+ASSERT_NO_THROW(outputs = graph.spec.run(net, graph.wanted));
             for (size_t i = 0; i < expected.size(); ++i)
                 ASSERT_TRUE(agrees(outputs[i], expected[i])) << "output " << i << ", fusion " << fusion;
             for (const LayerReport& layer : report(net)) {
