@@ -31,6 +31,8 @@ void Graph::enlist(Node& node, cv::InputArrayOfArrays inputs, cv::InputArrayOfAr
     Graph& graph = *node.graph;
     node.step = static_cast<int>(graph.nodes_.size());
     graph.nodes_.push_back(node.weak_from_this());
+    for (const Blob& output : node.outputs)
+        graph.written_.insert(output.buffer);
     graph.recordWrites(node.step, *static_cast<const std::vector<cv::Mat>*>(inputs.getObj()),
                        *static_cast<const std::vector<cv::Mat>*>(outputs.getObj()));
 }
@@ -108,6 +110,23 @@ bool Graph::isOverwritten(const void* buffer, int from, int to, const std::vecto
         return write.buffer == buffer && write.step > from && write.step <= to &&
                !(write.byStepItself && isMember(write.step));
     });
+}
+
+bool Graph::comesFromTheHost(const void* buffer) const {
+    return written_.count(buffer) == 0;
+}
+
+bool Graph::mayHaveSiblings(const Node& reader, size_t input) const {
+    const void* buffer = reader.inputs.at(input).buffer;
+    const Node* producer = nullptr;
+    bool hasOtherInputs = false;
+    for (const Node* node : nodes()) {
+        for (const Blob& blob : node->outputs)
+            producer = blob.buffer == buffer && node->step < reader.step ? node : producer;
+        for (const Blob& blob : node->inputs)
+            hasOtherInputs |= blob.buffer != buffer && comesFromTheHost(blob.buffer);
+    }
+    return producer ? producer->outputs.size() > 1 : hasOtherInputs;
 }
 
 bool Graph::isReadTwiceByOneLayer(const Node& producer) const {

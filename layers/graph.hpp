@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <map>
+#include <set>
 
 namespace ocl4dnn {
 
@@ -30,6 +31,10 @@ public:
     /// Whether a layer other than `members` writes to the buffer after step `from`, up to step `to`.
     bool isOverwritten(const void* buffer, int from, int to, const std::vector<Node*>& members) const;
     bool isReadTwiceByOneLayer(const Node& producer) const;
+    /// Whether none of the plugin's layers writes to the buffer, as for an input of the net.
+    bool comesFromTheHost(const void* buffer) const;
+    /// Whether the layer that computes this input of `reader` has further outputs, or may have.
+    bool mayHaveSiblings(const Node& reader, size_t input) const;
 
 private:
     struct Buffer {
@@ -48,6 +53,7 @@ private:
     std::vector<std::weak_ptr<Node>> nodes_;
     std::map<const void*, Buffer> buffers_;
     std::vector<Write> writes_;
+    std::set<const void*> written_;
     bool writesAreKnown_ = true;
     bool allowsFusion_ = false;
     bool prepared_ = false;

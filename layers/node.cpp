@@ -2,6 +2,7 @@
 
 #include "layers/chain.hpp"
 #include "layers/graph.hpp"
+#include "ocl4dnn/runtime/transfers.hpp"
 
 #include <algorithm>
 #include <climits>
@@ -175,13 +176,25 @@ bool Node::setActivation(const cv::Ptr<cv::dnn::ActivationLayer>& activation) {
     if (!activation || !targetsOpenCL())
         return facade.original()->setActivation(originalOf(activation));
     // An activation that tryFuse() was not offered stands behind an Eltwise sum. Net then passes the sum's
-    // other input as an extra one, and redirects only one input of each layer that reads the result.
+    // other input as an extra one, throws if that is one of several outputs, and redirects only one input of
+    // each layer that reads the result.
     Node* last = peer(activation.get());
     if (!last || !reader || last == reader || reader->layer().type != "Eltwise" || inputs.size() != 1 ||
+        reader->inputs.size() != 2 || graph->mayHaveSiblings(*reader, 1 - Chain::inputFrom(*this, *reader)) ||
         graph->isReadTwiceByOneLayer(*last) || !takeOver({reader, last}))
         return false;
     reader = nullptr;
     return true;
+}
+
+void Node::improveTransfers(const std::vector<cv::UMat>& inputBlobs, const std::vector<cv::UMat>& outputBlobs) const {
+    for (size_t i = 0; i < std::min(inputs.size(), inputBlobs.size()); ++i)
+        if (gainsFromStaging(inputBlobs[i]) && graph->comesFromTheHost(inputs[i].buffer))
+            stageUploads(inputBlobs[i]);
+    // Net has dropped a Concat and made this output a part of it, although the caller may have asked for it.
+    for (const cv::UMat& output : outputBlobs)
+        if (output.dims > 3 && output.size[0] == 1 && output.step[0] != output.total() * output.elemSize())
+            allowDownloadOfViews(output);
 }
 
 void Node::forward_ocl(const std::vector<cv::UMat>& inputBlobs, std::vector<cv::UMat>& outputBlobs) {
@@ -190,6 +203,8 @@ void Node::forward_ocl(const std::vector<cv::UMat>& inputBlobs, std::vector<cv::
             graph->prepare();
         if (!chain)
             chain = std::make_shared<Chain>(std::vector<Node*>{this});
+        if (graph)
+            improveTransfers(inputBlobs, outputBlobs);
         chain->visit(*this, inputBlobs, outputBlobs);
     } catch (const cv::Exception& error) {
         const Node& head = chain ? chain->head() : *this;

@@ -79,6 +79,7 @@ public:
 
 private:
     void forward_ocl(const std::vector<cv::UMat>& inputBlobs, std::vector<cv::UMat>& outputBlobs);
+    void improveTransfers(const std::vector<cv::UMat>& inputBlobs, const std::vector<cv::UMat>& outputBlobs) const;
     Node* peer(const cv::dnn::Layer* other) const;
     bool takeOver(const std::vector<Node*>& followers);
     template <class Action>

@@ -73,7 +73,7 @@ void timeCLBlast(const ProductData& data, const std::string& who) {
     data.rows.toMat().copyTo(a);
     data.weights.toMat().copyTo(b);
     const cv::UMat c(a.rows, b.rows, CV_32F, cv::Scalar(0));
-    auto* queue = static_cast<cl_command_queue>(cv::ocl::Queue::getDefault().ptr());
+    auto* queue = currentQueue();
     const auto memory = [](const cv::UMat& array) { return static_cast<cl_mem>(array.handle(cv::ACCESS_RW)); };
     const auto layout = clblast::Layout::kRowMajor;
     const auto no = clblast::Transpose::kNo;

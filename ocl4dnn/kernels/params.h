@@ -51,6 +51,7 @@ struct ProductParams {
     int right_batch_stride[2];
     int right_image_stride;
     int right_depth_stride;
+    int right_mode;
     int right_pixel_stride[3];
     // The window's position as bit fields, one per axis; see tap_is_inside() in product.cl.
     unsigned int position_step[3];

@@ -5,6 +5,8 @@
 // high * high + high * low + low * high is summed. The units truncate when they add, which would bias a long sum,
 // so they only add 16 values of k, and ordinary rounded additions do the rest.
 #define STAGING_PITCH (TILE_N + 4)
+// At run time, so that all layers share a program per tile. The driver builds only one at a time.
+#define RIGHT_MODE (p->right_mode)
 #include "ptx.cl"
 
 #define LEFT_WORDS (TILE_M * TILE_K)
@@ -18,9 +20,6 @@ INLINE int right_quad_at(int k, int quad) {
 #define LEFT_WIDTH (LEFT_QUADS ? 4 : 1)
 #define LEFT_ACROSS (TILE_K / LEFT_WIDTH)
 #define LEFT_DOWN (GROUP_SIZE / LEFT_ACROSS)
-#define RIGHT_WIDTH (RIGHT_MODE == RIGHT_QUADS ? 4 : 1)
-#define RIGHT_ACROSS (TILE_N / RIGHT_WIDTH)
-#define RIGHT_DOWN (GROUP_SIZE / RIGHT_ACROSS)
 
 #define BLOCKS_M (PART_M / 16)
 #define BLOCKS_N (PART_N / 8)
@@ -34,6 +33,29 @@ INLINE void split(uint bits, uint* high, uint* low) {
     __asm__("cvt.rna.tf32.f32 %0, %1;" : "=r"(*high) : "f"(as_float(bits)));
     *low = 0;
 #endif
+}
+
+// `mode` is a constant at each call.
+INLINE void fetch_right(const struct ProductParams* p, const struct Tile* tile, global const float* right,
+                        global const int* taps, struct Column column, int2 block_tap, int k0, uint stage, int mode) {
+    const int width = mode == RIGHT_QUADS ? 4 : 1;
+    const int across = (int)get_local_id(0) % (TILE_N / width) * width;
+    const int own_row = (int)get_local_id(0) / (TILE_N / width);
+    UNROLL for (int first = 0; first < TILE_K; ++first) {
+        if (first % (GROUP_SIZE * width / TILE_N) != 0)
+            continue;
+        const int down = first + own_row;
+        const uint to =
+            stage + 4 * (first & ~3) * TILE_N + 16 * right_quad_at(first % 4 + own_row, across / 4) + 4 * (across % 4);
+        const bool valid = k0 + down < tile->end_k;
+        if (mode == RIGHT_QUADS) {
+            copy16_async(to, right + (column.start + (k0 + down) * p->right_depth_stride), valid);
+        } else {
+            const int2 tap = mode == RIGHT_TAPS ? tap_of(p, taps, k0 + down) : block_tap;
+            const int channel = mode == RIGHT_TAPS ? 0 : down * p->right_depth_stride;
+            copy4_async(to, right + (column.start + tap.x + channel), valid && tap_is_inside(p, column, tap));
+        }
+    }
 }
 
 INLINE void fetch_stage(const struct ProductParams* p, const struct Tile* tile, global const float* left,
@@ -51,20 +73,12 @@ INLINE void fetch_stage(const struct ProductParams* p, const struct Tile* tile, 
         else
             copy4_async(to, from, k0 + left_k < tile->end_k);
     }
-    const int across = item % RIGHT_ACROSS * RIGHT_WIDTH;
-    UNROLL for (int first = 0; first < TILE_K; first += RIGHT_DOWN) {
-        const int down = first + item / RIGHT_ACROSS;
-        const uint to = stage + 4 * (first & ~3) * TILE_N + 16 * right_quad_at(first % 4 + item / RIGHT_ACROSS, across / 4) +
-                        4 * (across % 4);
-        const bool valid = k0 + down < tile->end_k;
-#if RIGHT_MODE == RIGHT_QUADS
-        copy16_async(to, right + (column.start + (k0 + down) * p->right_depth_stride), valid);
-#else
-        const int2 tap = RIGHT_MODE == RIGHT_TAPS ? tap_of(p, taps, k0 + down) : block_tap;
-        const int channel = RIGHT_MODE == RIGHT_TAPS ? 0 : down * p->right_depth_stride;
-        copy4_async(to, right + (column.start + tap.x + channel), valid && tap_is_inside(p, column, tap));
-#endif
-    }
+    if (RIGHT_MODE == RIGHT_QUADS)
+        fetch_right(p, tile, right, taps, column, block_tap, k0, stage, RIGHT_QUADS);
+    else if (RIGHT_MODE == RIGHT_BLOCKS)
+        fetch_right(p, tile, right, taps, column, block_tap, k0, stage, RIGHT_BLOCKS);
+    else
+        fetch_right(p, tile, right, taps, column, block_tap, k0, stage, RIGHT_TAPS);
 }
 
 // Sixteen values of k. A lane reads four neighbouring columns at once and gives them to four different blocks,
@@ -120,12 +134,13 @@ INLINE void redo_non_finite(const struct ProductParams* p, const struct Tile* ti
         const int n = first_column + i % (PART_N / 4) / 8 * 32 + i % 8;
         if (isfinite(staged[row * STAGING_PITCH + n]))
             continue;
-        const struct Column column = locate_column(p, tile, n - n % RIGHT_WIDTH);
+        const int in_quad = RIGHT_MODE == RIGHT_QUADS ? n % 4 : 0;
+        const struct Column column = locate_column(p, tile, n - in_quad);
         global const float* a = left + left_row_start(p, tile, row);
         float sum = 0.0f;
         NO_UNROLL for (int k = tile->first_k; k < tile->end_k && !isnan(sum); ++k) {
             const int2 tap = tap_of(p, taps, k);
-            sum = fma(a[k], tap_is_inside(p, column, tap) ? right[column.start + n % RIGHT_WIDTH + tap.x] : 0.0f, sum);
+            sum = fma(a[k], tap_is_inside(p, column, tap) ? right[column.start + in_quad + tap.x] : 0.0f, sum);
         }
         staged[row * STAGING_PITCH + n] = sum;
     }
@@ -138,7 +153,7 @@ KERNEL product_tf32(PRODUCT_ARGUMENTS) {
     const int warp_row = item / 32 / WARPS_N * PART_M;
     const int warp_column = item / 32 % WARPS_N * PART_N;
     const struct Tile tile = locate_tile(&p, TILE_M, TILE_N);
-    const struct Column column = locate_column(&p, &tile, item % RIGHT_ACROSS * RIGHT_WIDTH);
+    const struct Column column = locate_column(&p, &tile, (p.right_mode == RIGHT_QUADS ? 4 * item : item) % TILE_N);
     left += left_at;
     right += right_at;
 
@@ -158,7 +173,7 @@ KERNEL product_tf32(PRODUCT_ARGUMENTS) {
         if (k0 < tile.end_k) {
             fetch_stage(&p, &tile, left, right, taps, column, block_tap, k0,
                         shared_address(memory) + 4 * fetched * STAGE_WORDS);
-            if (RIGHT_MODE == RIGHT_BLOCKS)
+            if (p.right_mode == RIGHT_BLOCKS)
                 block_tap = tap_of(&p, taps, k0 + TILE_K);
         }
         commit_copies();

@@ -37,7 +37,9 @@ Program tileProgram(const Tile& tile, const ProductOperands& operands) {
     program.define("PART_M", shape.partM).define("PART_N", shape.partN);
     program.define("LEFT_TYPE", operands.left.type).define("LEFT_SIZE", sizeOf(operands.left.type));
     program.define("LEFT_QUADS", operands.leftIsAligned);
-    program.define("RIGHT_TYPE", operands.right.type).define("RIGHT_MODE", static_cast<int>(operands.rightMode));
+    program.define("RIGHT_TYPE", operands.right.type);
+    if (readsChunks(family) || !usesMma(family))
+        program.define("RIGHT_MODE", static_cast<int>(operands.rightMode));
     if (usesMma(family)) {
         program.define("STAGES", shape.stages).define("STAGES_IN_FLIGHT", shape.stages - 2);
         program.define("THREE_PRODUCTS", family == Family::Tf32x3);

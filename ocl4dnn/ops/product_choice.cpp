@@ -51,7 +51,8 @@ std::vector<Family> floatFamilies(const Device& device, const Settings& settings
         if (settings.precision == Precision::Fp16 && product.out.shape[0] == 1)
             families.push_back(Family::Half);
     }
-    if (families.empty())
+    const auto hasNoTile = [&](Family family) { return tilesFor(device, family).empty(); };
+    if (std::all_of(families.begin(), families.end(), hasNoTile))
         families.push_back(Family::Fma);
     return families;
 }

@@ -66,7 +66,20 @@ Tensor compactCopy(Plan& plan, const Tensor& tensor, Type type) {
     return denseCopy(plan, compact, type).broadcast(tensor.shape);
 }
 
-ProductOperands arrangeFloats(Plan& plan, const Product& product, int tileDepth, ProductParams& params) {
+/// Dense FP32 weights, with zeros after each row up to a whole quad.
+Tensor paddedToQuads(const Tensor& weights) {
+    const int depth = weights.size(-1);
+    const cv::Mat rows(weights.count() / depth, depth, CV_32F,
+                       weights.storage->host.data + weights.offset * sizeof(float));
+    cv::Mat padded;
+    cv::copyMakeBorder(rows, padded, 0, 0, 0, -depth & 3, cv::BORDER_CONSTANT);
+    Shape shape = weights.shape;
+    shape.back() = padded.cols;
+    return Tensor::constant(padded).reshaped(shape);
+}
+
+ProductOperands arrangeFloats(Plan& plan, const Product& product, const Tile& tile, ProductParams& params) {
+    const int tileDepth = tile.shape.k;
     ProductOperands operands;
     const Type storage = product.left.type == Type::F16 ? Type::F16 : product.right.type;
     operands.right = product.right;
@@ -96,6 +109,10 @@ ProductOperands arrangeFloats(Plan& plan, const Product& product, int tileDepth,
     const Type leftType = weightType(product.left, storage);
     const bool usable = view && leftType == view->type && (view->stride(-1) == 1 || view->size(-1) == 1);
     operands.left = usable ? *view : compactCopy(plan, blocked, leftType).reshaped(rows);
+    // A first layer's three channels would otherwise need a program of their own.
+    if (usesMma(tile.family) && product.depth() % 4 != 0 && operands.left.storage->kind == Storage::Kind::Constant &&
+        operands.left.isDense())
+        operands.left = paddedToQuads(operands.left);
     operands.leftIsAligned = operands.left.hasAlignedRows(4);
     return operands;
 }
@@ -174,13 +191,13 @@ ProductOperands arrangeChunks(Plan& plan, const Product& product, const ProductK
 ProductOperands arrangeOperands(Plan& plan, const Product& product, const ProductKernel& kernel,
                                 ProductParams& params) {
     Window window = product.window;
-    ProductOperands operands = readsChunks(kernel.tile.family)
-                                   ? arrangeChunks(plan, product, kernel, window)
-                                   : arrangeFloats(plan, product, kernel.tile.shape.k, params);
+    ProductOperands operands = readsChunks(kernel.tile.family) ? arrangeChunks(plan, product, kernel, window)
+                                                               : arrangeFloats(plan, product, kernel.tile, params);
     for (int level = 0; level < 2; ++level) {
         params.left_batch_stride[level] = operands.left.strides[level];
         params.right_batch_stride[level] = operands.right.strides[level];
     }
+    params.right_mode = static_cast<int>(operands.rightMode);
     params.left_row_stride = operands.left.strides[2];
     params.right_image_stride = operands.right.strides[2];
     params.right_depth_stride = operands.right.strides[3];

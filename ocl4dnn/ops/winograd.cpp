@@ -11,7 +11,7 @@ constexpr int points = 36;
 constexpr int leastChannels = 64;
 
 /// The transformed tensors are over twice the size of the blobs. This bounds the memory that they add.
-constexpr double mostTransformedBytes = 64 << 20;
+constexpr double mostTransformedBytes = 32 << 20;
 
 bool applies(const Plan& plan, const Convolution& convolution) {
     const auto& [in, weights, out, window, fill] = convolution;

@@ -8,10 +8,6 @@
 namespace ocl4dnn {
 namespace {
 
-cl_command_queue currentQueue() {
-    return static_cast<cl_command_queue>(cv::ocl::Queue::getDefault().ptr());
-}
-
 void materialize(Storage& storage) {
     if (!storage.device.empty())
         return;
@@ -25,6 +21,10 @@ void materialize(Storage& storage) {
 
 } // namespace
 
+cl_command_queue currentQueue() {
+    return static_cast<cl_command_queue>(cv::ocl::Queue::getDefault().ptr());
+}
+
 bool isOnDevice(const cv::UMat& array) {
     return array.u != nullptr && array.u->handle != nullptr;
 }
@@ -32,8 +32,7 @@ bool isOnDevice(const cv::UMat& array) {
 cv::UMat allocateOnDevice(size_t bytes) {
     cl_int status = CL_SUCCESS;
     auto* context = static_cast<cl_context>(cv::ocl::Context::getDefault().ptr());
-    const std::unique_ptr<std::remove_pointer_t<cl_mem>, decltype(&clReleaseMemObject)> buffer(
-        clCreateBuffer(context, CL_MEM_READ_WRITE, bytes, nullptr, &status), clReleaseMemObject);
+    const OwnedBuffer buffer(clCreateBuffer(context, CL_MEM_READ_WRITE, bytes, nullptr, &status), clReleaseMemObject);
     if (!buffer)
         CV_Error(cv::Error::StsNoMem, cv::format("the OpenCL device could not allocate %zu bytes", bytes));
     const int columns = static_cast<int>(std::min<size_t>(bytes, INT_MAX));

@@ -15,6 +15,10 @@ namespace ocl4dnn {
 using Workspace = std::vector<cv::UMat>;
 
 using Event = std::shared_ptr<std::remove_pointer_t<cl_event>>;
+using OwnedBuffer = std::unique_ptr<std::remove_pointer_t<cl_mem>, decltype(&clReleaseMemObject)>;
+
+/// The calling thread's.
+cl_command_queue currentQueue();
 
 /// A row of exactly this many bytes; past 2 GiB, the row shows only the buffer's start.
 /// cv::UMat's own allocator would round the size up, and fall back to the host without a word.

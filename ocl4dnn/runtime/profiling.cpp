@@ -10,7 +10,7 @@ ProfilingScope::ProfilingScope() : previous_(cv::ocl::OpenCLExecutionContext::ge
 }
 
 ProfilingScope::~ProfilingScope() {
-    clFinish(static_cast<cl_command_queue>(cv::ocl::Queue::getDefault().ptr()));
+    clFinish(currentQueue());
     previous_.bind();
 }
 

@@ -61,6 +61,18 @@ TEST(Fusion, NetsOwnResidualFusionWithAReaderOfBothInputs) {
     }
 }
 
+TEST(Fusion, AResidualThatIsOneOfSeveralOutputs) {
+    for (const bool splits : {false, true}) {
+        NetSpec spec = fusionInput();
+        if (!splits)
+            spec.inputs.push_back(randomMat(shapeOf(spec.inputs[0])));
+        const int source = splits ? spec.add({"Split", {{"top_count", 2}}}, {0}) : 0;
+        spec.add({"Eltwise"}, {spec.add(convolutionSpec(8, 8, 3), {source}), {source, 1}});
+        spec.then({"ReLU"});
+        EXPECT_EQ(fusedLaunches(spec), splits ? 2 : 1);
+    }
+}
+
 TEST(Fusion, SigmoidTimesInputAndChainsOfEltwiseLayers) {
     NetSpec spec = fusionInput();
     spec.add(binarySpec("mul"), {0, spec.then({"Sigmoid"})});
@@ -112,6 +124,7 @@ TEST(Fusion, ConvolutionsWriteIntoViewsOfADroppedConcat) {
     spec.add({"Concat"}, {first, second, spec.add(convolutionSpec(4, 5, 1), {0})});
     spec.then({"Flatten"});
     EXPECT_EQ(fusedLaunches(spec), 3);
+    EXPECT_EQ(fusedLaunches(spec, {first, second, static_cast<int>(spec.layers.size())}), 3);
 }
 
 TEST(Fusion, ConstantsAndReshapesLaunchNothing) {

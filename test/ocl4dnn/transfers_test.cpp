@@ -1,0 +1,40 @@
+#include "ocl4dnn/runtime/transfers.hpp"
+#include "test/support/arrays.hpp"
+
+#include <opencv2/core/ocl.hpp>
+
+namespace ocl4dnn::test {
+
+TEST(Transfers, StagedUploadsOfTheWholeAndOfPartsArrive) {
+    // No whole number of the threads' tasks.
+    const Shape shape{3, 7, 101, 103};
+    cv::UMat device(4, shape.data(), CV_32F);
+    stageUploads(device);
+    ASSERT_NE(device.u->currAllocator, cv::ocl::getOpenCLAllocator());
+    const auto contents = [&] {
+        cv::Mat values;
+        device.copyTo(values);
+        return values;
+    };
+    for (int round = 0; round < 3; ++round) {
+        const cv::Mat whole = randomMat(shape);
+        whole.copyTo(device);
+        EXPECT_TRUE(isClose(contents(), whole, 0));
+
+        const std::vector<cv::Range> image{{1, 2}, cv::Range::all(), cv::Range::all(), cv::Range::all()};
+        randomMat({1, 7, 101, 103}).copyTo(whole(image));
+        whole(image).copyTo(device(image));
+        EXPECT_TRUE(isClose(contents(), whole, 0));
+        EXPECT_TRUE(isClose(device.getMat(cv::ACCESS_READ), whole, 0));
+    }
+}
+
+TEST(Transfers, AStridedSourceIsNotStagedAsIfDense) {
+    const cv::Mat wide = randomMat({300, 500});
+    cv::UMat device(300, 400, CV_32F);
+    stageUploads(device);
+    wide.colRange(50, 450).copyTo(device);
+    EXPECT_TRUE(isClose(device.getMat(cv::ACCESS_READ), wide.colRange(50, 450).clone(), 0));
+}
+
+} // namespace ocl4dnn::test
