@@ -17,7 +17,7 @@ std::vector<Blob> describeBlobs(cv::InputArrayOfArrays arrays, const std::vector
     if (!arrays.isMatVector())
         return blobs;
     for (const cv::Mat& array : *static_cast<const std::vector<cv::Mat>*>(arrays.getObj())) {
-        Blob blob{shapeOf(array), array.depth(), array.u};
+        Blob blob{shapeOf(array), array.depth(), array.u, array.data};
         const size_t i = blobs.size();
         if (i < declared.size() && declared[i].size() == 1 && blob.shape == Shape{declared[i][0], 1})
             blob.shape = declared[i];
@@ -118,6 +118,7 @@ bool Node::getMemoryShapes(const std::vector<Shape>& inputShapes, int required, 
 
 void Node::finalize(cv::InputArrayOfArrays inputArrays, cv::OutputArrayOfArrays outputArrays) {
     reset();
+    hasRun_ = false;
     inputs = describeBlobs(inputArrays, declaredInputs_);
     outputs = describeBlobs(outputArrays, declaredOutputs_);
     Graph::enlist(*this, inputArrays, outputArrays);
@@ -188,13 +189,18 @@ bool Node::setActivation(const cv::Ptr<cv::dnn::ActivationLayer>& activation) {
 }
 
 void Node::improveTransfers(const std::vector<cv::UMat>& inputBlobs, const std::vector<cv::UMat>& outputBlobs) const {
+    // Net converts an input to halves through a mapping, not an upload.
     for (size_t i = 0; i < std::min(inputs.size(), inputBlobs.size()); ++i)
-        if (gainsFromStaging(inputBlobs[i]) && graph->comesFromTheHost(inputs[i].buffer))
+        if (inputs[i].depth == CV_32F && gainsFromStaging(inputBlobs[i]) && graph->comesFromTheHost(inputs[i].buffer))
             stageUploads(inputBlobs[i]);
-    // Net has dropped a Concat and made this output a part of it, although the caller may have asked for it.
-    for (const cv::UMat& output : outputBlobs)
-        if (output.dims > 3 && output.size[0] == 1 && output.step[0] != output.total() * output.elemSize())
+    for (size_t i = 0; i < std::min(outputs.size(), outputBlobs.size()); ++i) {
+        const cv::UMat& output = outputBlobs[i];
+        // Net has dropped a Concat and made this output a part of it, although the caller may have asked for it.
+        if (output.dims > 2 && output.step[0] * output.size[0] != output.total() * output.elemSize())
             allowDownloadOfViews(output);
+        else if (gainsFromStaging(output))
+            stageDownloads(output, outputs[i].hostData);
+    }
 }
 
 void Node::forward_ocl(const std::vector<cv::UMat>& inputBlobs, std::vector<cv::UMat>& outputBlobs) {
@@ -203,7 +209,7 @@ void Node::forward_ocl(const std::vector<cv::UMat>& inputBlobs, std::vector<cv::
             graph->prepare();
         if (!chain)
             chain = std::make_shared<Chain>(std::vector<Node*>{this});
-        if (graph)
+        if (graph && !std::exchange(hasRun_, true))
             improveTransfers(inputBlobs, outputBlobs);
         chain->visit(*this, inputBlobs, outputBlobs);
     } catch (const cv::Exception& error) {

@@ -26,8 +26,9 @@ public:
 struct Blob {
     Shape shape;
     int depth = CV_32F;
-    /// Identifies the memory that Net assigned. Never dereferenced.
+    /// These identify the memory that Net assigned, and where Net reads it back to. Never dereferenced.
     const void* buffer = nullptr;
+    const void* hostData = nullptr;
 };
 
 /// Adds the layer's name, shapes and parameters to an exception that is being handled.
@@ -88,6 +89,7 @@ private:
     /// From getMemoryShapes(): a cv::Mat cannot tell a vector from a column.
     std::vector<Shape> declaredInputs_;
     std::vector<Shape> declaredOutputs_;
+    bool hasRun_ = false;
 };
 
 /// Null for a layer that is not the plugin's.

@@ -89,6 +89,19 @@ TEST(NetBehaviour, UMatsGoInAndOut) {
     EXPECT_TRUE(ranOnDevice(net));
 }
 
+// Large enough to be staged on a GPU with memory of its own.
+TEST(NetBehaviour, LargeInputsAndOutputsArriveOnEveryForward) {
+    NetSpec spec{{cv::Mat()}};
+    spec.then({"AbsVal"});
+    spec.then({"Permute", {{"order", ints({0, 1, 3, 2})}}});
+    cv::dnn::Net net = spec.build();
+    for (const int height : {301, 301, 301, 407, 407}) {
+        spec.inputs[0] = randomMat({1, 3, height, 411});
+        EXPECT_TRUE(isClose(spec.run(net)[0], spec.reference()[0], 0));
+    }
+    EXPECT_TRUE(ranOnDevice(net));
+}
+
 TEST(NetBehaviour, FlopsAndThePerfProfile) {
     const NetSpec spec = residualNet();
     cv::dnn::Net net = spec.build();

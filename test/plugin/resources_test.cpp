@@ -16,7 +16,28 @@ int64_t heapBytes() {
     return static_cast<int64_t>(heap.uordblks + heap.hblkhd);
 }
 
+/// Made before the driver is loaded, so destroyed after the driver's own clean-up.
+cv::dnn::Net netAliveAtExit;
+
+[[noreturn]] void runAndExit(bool unregisters) {
+    NetSpec spec{{randomMat({1, 2, 400, 400})}};
+    spec.then(convolutionSpec(2, 2, 3));
+    netAliveAtExit = spec.build();
+    spec.run(netAliveAtExit);
+    if (unregisters)
+        unregisterLayers();
+    std::exit(isClose(spec.run(netAliveAtExit)[0], spec.reference()[0], fp32Tolerance) && ranOnDevice(netAliveAtExit)
+                  ? 0
+                  : 1);
+}
+
 } // namespace
+
+TEST(Exit, IsCleanWithANetAlive) {
+    GTEST_FLAG_SET(death_test_style, "threadsafe");
+    EXPECT_EXIT(runAndExit(false), testing::ExitedWithCode(0), "");
+    EXPECT_EXIT(runAndExit(true), testing::ExitedWithCode(0), "");
+}
 
 class Resources : public testing::Test {
 protected:
