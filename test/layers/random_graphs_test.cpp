@@ -194,7 +194,7 @@ TEST(RandomGraphs, FusedAndUnfusedMatchTheCpu) {
         for (const bool fusion : {true, true, false}) {
             net.enableFusion(fusion);
             std::vector<cv::Mat> outputs;
-ASSERT_NO_THROW(outputs = graph.spec.run(net, graph.wanted));
+            ASSERT_NO_THROW(outputs = graph.spec.run(net, graph.wanted));
             for (size_t i = 0; i < expected.size(); ++i)
                 ASSERT_TRUE(agrees(outputs[i], expected[i])) << "output " << i << ", fusion " << fusion;
             for (const LayerReport& layer : report(net)) {
