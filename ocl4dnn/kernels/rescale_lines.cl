@@ -28,9 +28,9 @@ typedef float piece;
     UNROLL for (int j = 0; j < CACHED; ++j) { \
         const int i = (team.lane + j * team.lanes) * WIDTH; \
         const piece x = cached[j]; \
-        if (i < p.length) { statement; } \
+        if (i < length) { statement; } \
     } \
-    _Pragma("unroll 4") for (int i = (team.lane + CACHED * team.lanes) * WIDTH; i < p.length; i += team.lanes * WIDTH) { \
+    _Pragma("unroll 4") for (int i = (team.lane + CACHED * team.lanes) * WIDTH; i < length; i += team.lanes * WIDTH) { \
         const piece x = READ(i); \
         statement; \
     }
@@ -51,11 +51,13 @@ KERNEL rescale_lines(IN(IN_TYPE, in), IN(WEIGHT_TYPE, scale), IN(WEIGHT_TYPE, sh
     const int inner = peel(&outer, p.inner);
     const int start = outer * p.length * p.inner.value + inner;
     const int first_weight = peel(&outer, n.period) * n.line_stride;
+    // Spare teams only keep the barriers: in place, the last line is being written.
+    const int length = team.active ? p.length : 0;
 
     piece cached[CACHED];
     UNROLL for (int j = 0; j < CACHED; ++j) {
         const int i = (team.lane + j * team.lanes) * WIDTH;
-        cached[j] = i < p.length ? READ(i) : (piece)(0.0f);
+        cached[j] = i < length ? READ(i) : (piece)(0.0f);
     }
 
     float centre = 0.0f;
@@ -81,8 +83,6 @@ KERNEL rescale_lines(IN(IN_TYPE, in), IN(WEIGHT_TYPE, scale), IN(WEIGHT_TYPE, sh
     spread = MODE == CENTRE ? 1.0f : 1.0f / sqrt(spread / p.length + n.epsilon);
 #endif
 
-    if (!team.active)
-        return;
     EACH_PIECE({
         piece y = rescale(x, centre, spread);
         if (HAS_SCALE)
