@@ -15,6 +15,7 @@ list(FILTER ts_sources EXCLUDE REGEX "/cuda_[^/]*$")
 add_library(opencv_suites_ts STATIC ${ts_sources})
 target_compile_definitions(opencv_suites_ts PUBLIC __OPENCV_BUILD __OPENCV_TESTS)
 target_include_directories(opencv_suites_ts SYSTEM PUBLIC ${generated} ${modules}/ts/include ${modules}/core/include
+                                                          ${modules}/highgui/include ${modules}/videoio/include
                                                           ${modules}/dnn/src ${EIGEN_INCLUDE_DIR}
                                                           /usr/include/${CMAKE_LIBRARY_ARCHITECTURE}/opencv4/opencv2
                                                           ${OpenCV_INCLUDE_DIRS}/opencv2)

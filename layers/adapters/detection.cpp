@@ -47,7 +47,10 @@ void planRegionLayer(Plan& plan, const LayerView& layer) {
     problem.threshold = params.get<float>("thresh", 0.2F);
     problem.centreScale = params.get<float>("scale_x_y", 1);
     problem.softmax = params.get<bool>("softmax", false);
-    problem.activated = params.get<int>("new_coords", 0) == 1;
+    const int newCoordinates = params.get<int>("new_coords", 0);
+    if (newCoordinates != 0 && newCoordinates != 1)
+        reject(cv::format("new_coords is %d, but must be 0 or 1", newCoordinates));
+    problem.activated = newCoordinates == 1;
     problem.leastObjectness = params.get<int>("classfix", 0) != -1 ? -INFINITY
                               : problem.activated                  ? problem.threshold
                                                                    : 0.5F;

@@ -5,6 +5,7 @@
 
 #include <map>
 #include <numeric>
+#include <set>
 
 namespace ocl4dnn::adapters {
 namespace {
@@ -38,6 +39,8 @@ void planReduceLayer(Plan& plan, const LayerView& layer) {
         return planAssign(plan, layer.output(), in);
     for (int& axis : axes)
         axis = layer.axis(axis);
+    if (std::set<int>(axes.begin(), axes.end()).size() != axes.size())
+        reject("the axes " + toString(axes) + " name one axis twice");
     if (axes.empty()) {
         axes.resize(in.shape.size());
         std::iota(axes.begin(), axes.end(), 0);

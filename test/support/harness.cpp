@@ -9,10 +9,17 @@ namespace {
 constexpr int poisonByte = 0xFF;
 constexpr int guardElements = 64;
 
+/// So that OCL4DNN_FLOAT_KERNEL puts the whole operator suite on one kernel.
+Settings withForcedKernel(Settings settings) {
+    if (settings.floatKernel == FloatKernel::Auto)
+        settings.floatKernel = currentSettings().floatKernel;
+    return settings;
+}
+
 } // namespace
 
 Harness::Harness(bool aligned, const Settings& settings, Plan::Chooser chooser, const Device& device)
-    : plan(device, settings, std::move(chooser)), offset_(aligned ? 16 : 3) {}
+    : plan(device, withForcedKernel(settings), std::move(chooser)), offset_(aligned ? 16 : 3) {}
 
 Tensor Harness::addSlot(const Shape& shape, Type type, const cv::Mat& values) {
     // Under Oclgrind nothing follows the tensor, so that the first byte past it is caught.
