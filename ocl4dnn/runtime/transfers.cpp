@@ -1,5 +1,6 @@
 #include "ocl4dnn/runtime/transfers.hpp"
 
+#include "ocl4dnn/runtime/error.hpp"
 #include "ocl4dnn/runtime/plan.hpp"
 
 #include <cstring>
@@ -10,6 +11,8 @@ namespace {
 /// Below the first, waking the threads costs what they save. The second bounds the memory that is locked.
 constexpr size_t leastStagedBytes = size_t{1} << 20;
 constexpr size_t mostStagedBytes = size_t{256} << 20;
+/// A large upload goes in pieces, so that one crosses the bus while the next is copied.
+constexpr size_t uploadPiece = size_t{4} << 20;
 
 /// Host memory that the driver has locked, and that stays mapped. It is empty if the driver refuses.
 class PinnedMemory {
@@ -83,11 +86,25 @@ public:
 
     void upload(cv::UMatData* data, const void* from, int dims, const size_t* sizes, const size_t* offsets,
                 const size_t* steps, const size_t* fromSteps) const override {
-        const size_t bytes = denseBytes(dims, sizes, fromSteps);
-        void* pinned = staging(bytes);
-        if (pinned != nullptr)
-            copyInParallel(pinned, from, bytes);
-        own_->upload(data, pinned != nullptr ? pinned : from, dims, sizes, offsets, steps, fromSteps);
+        // A buffer that has been mapped has a copy on the host, which OpenCV writes to instead.
+        const bool direct = denseBytes(dims, sizes, fromSteps) == data->size && data->data == nullptr;
+        auto* pinned = static_cast<char*>(direct ? staging(data->size) : nullptr);
+        if (pinned == nullptr)
+            return own_->upload(data, from, dims, sizes, offsets, steps, fromSteps);
+        const auto* source = static_cast<const char*>(from);
+        size_t sent = 0;
+        for (; data->size - sent >= 2 * uploadPiece; sent += uploadPiece) {
+            copyInParallel(pinned + sent, source + sent, uploadPiece);
+            checkOpenCL(clEnqueueWriteBuffer(currentQueue(), static_cast<cl_mem>(data->handle), CL_FALSE, sent,
+                                             uploadPiece, pinned + sent, 0, nullptr, nullptr),
+                        "clEnqueueWriteBuffer");
+            clFlush(currentQueue());
+        }
+        // OpenCV's upload of the rest waits for all pieces, and marks the device's copy as the current one.
+        const size_t rest = data->size - sent;
+        const size_t step = 1;
+        copyInParallel(pinned + sent, source + sent, rest);
+        own_->upload(data, pinned + sent, 1, &rest, &sent, &step, &step);
     }
 
     void download(cv::UMatData* data, void* to, int dims, const size_t* sizes, const size_t* offsets,

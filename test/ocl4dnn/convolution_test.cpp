@@ -85,8 +85,8 @@ TEST(Convolution, RandomGeometries) {
 }
 
 TEST(Convolution, RandomGeometriesInFp16Precision) {
-    if (!Device::current().mma)
-        GTEST_SKIP() << "the device has no matrix units";
+    if (!Device::current().mma || currentSettings().floatKernel == FloatKernel::Portable)
+        GTEST_SKIP() << "the matrix units are missing or switched off";
     const Plan::Chooser halves = [](const Choice& choice) {
         const auto isHalf = [](const std::string& name) { return name.rfind("half", 0) == 0; };
         return std::find_if(choice.candidates.begin(), choice.candidates.end(), isHalf) - choice.candidates.begin();

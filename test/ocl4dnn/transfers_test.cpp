@@ -6,8 +6,8 @@
 namespace ocl4dnn::test {
 
 TEST(Transfers, StagedUploadsOfTheWholeAndOfPartsArrive) {
-    // No whole number of the threads' tasks.
-    const Shape shape{3, 7, 201, 203};
+    // Several pieces, and no whole number of them.
+    const Shape shape{3, 7, 401, 403};
     cv::UMat device(4, shape.data(), CV_32F);
     stageUploads(device);
     ASSERT_NE(device.u->currAllocator, cv::ocl::getOpenCLAllocator());
@@ -22,10 +22,13 @@ TEST(Transfers, StagedUploadsOfTheWholeAndOfPartsArrive) {
         EXPECT_TRUE(isClose(contents(), whole, 0));
 
         const std::vector<cv::Range> image{{1, 2}, cv::Range::all(), cv::Range::all(), cv::Range::all()};
-        randomMat({1, 7, 201, 203}).copyTo(whole(image));
+        randomMat({1, 7, 401, 403}).copyTo(whole(image));
         whole(image).copyTo(device(image));
         EXPECT_TRUE(isClose(contents(), whole, 0));
-        EXPECT_TRUE(isClose(device.getMat(cv::ACCESS_READ), whole, 0));
+        // From here on the buffer may have a copy on the host.
+        if (round == 1) {
+            EXPECT_TRUE(isClose(device.getMat(cv::ACCESS_READ), whole, 0));
+        }
     }
 }
 
