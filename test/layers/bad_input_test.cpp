@@ -55,6 +55,15 @@ cv::Mat outcome(const std::function<std::vector<cv::Mat>()>& run) {
     }
 }
 
+/// OpenCV's Gemm takes only the first value of such a bias.
+bool hasVectorBiasAsRow(const LayerCase& problem) {
+    const cv::dnn::LayerParams params = problem.layer.layerParams("");
+    if (params.type != "Gemm" || params.get<double>("real_ndims_C", 0) != 1)
+        return false;
+    const Shape bias = params.blobs.empty() ? problem.inputs.back() : shapeOf(params.blobs.back());
+    return bias.front() == 1 && bias.back() > 1;
+}
+
 } // namespace
 
 class BadInput : public testing::Test {
@@ -111,10 +120,9 @@ TEST_F(BadInput, DamagedLayersThrowOrAreRight) {
             return spec.run(net, problem.outputLayers());
         });
         refused += output.empty() ? 1 : 0;
-        // An index out of range gives NaN on the device. OpenCV's Tile is wrong after an axis that it does not
-        // repeat, and its Gemm takes only the first value of a vector that lies as a row.
-        const bool hasVectorBias = problem.layer.layerParams("").get<double>("real_ndims_C", 0) == 1;
-        if (output.empty() || !cv::checkRange(output) || problem.layer.type == "Tile" || hasVectorBias)
+        // An index out of range gives NaN on the device, and OpenCV's Tile is wrong after an axis that it does not
+        // repeat.
+        if (output.empty() || !cv::checkRange(output) || problem.layer.type == "Tile" || hasVectorBiasAsRow(problem))
             continue;
         if (const cv::Mat expected = outcome([&] { return spec.reference(problem.outputLayers()); });
             !expected.empty()) {
