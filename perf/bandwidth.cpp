@@ -2,6 +2,8 @@
 
 #include <opencv2/core/ocl.hpp>
 
+#include <cstring>
+
 namespace ocl4dnn::perf {
 namespace {
 
@@ -80,7 +82,7 @@ void timeLayer(const BandwidthCase& problem, double copyRate) {
 
 } // namespace
 
-void benchBandwidth() {
+void benchBandwidth(const std::string& filter) {
     const ScopedOption strict("strict", "1");
     cv::UMat from;
     cv::UMat to;
@@ -89,7 +91,7 @@ void benchBandwidth() {
         2.0 * 4 * static_cast<double>(from.total()) / deviceMilliseconds([&] { from.copyTo(to); });
     printFigure("copy of 64 MB", "driver", bytesPerMillisecond / 1e6, "GB/s", cv::norm(from, to));
     for (const BandwidthCase& problem : bandwidthCases())
-        if (hasType(problem.layer.type))
+        if (hasType(problem.layer.type) && std::strstr(problem.name, filter.c_str()) != nullptr)
             timeLayer(problem, bytesPerMillisecond);
 }
 

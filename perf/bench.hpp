@@ -12,6 +12,7 @@ void printFigure(const std::string& work, const std::string& who, double value, 
 /// Throws unless the error is within the tolerance. Returns the error.
 double checked(double error, double tolerance, const std::string& work);
 
+double median(std::vector<double> values);
 /// The median of the calls that fit into about a second, and of at least three, after one to warm up.
 double medianMilliseconds(const std::function<void()>& action);
 /// The time per call of enqueuing back to back and then waiting for the device.
@@ -33,7 +34,8 @@ void benchFirstForward(const std::string& argument, const std::string& state);
 void benchMemory(const Words& models);
 void printProfiles(const Words& models);
 void benchProducts(const Words& clblastParameters);
-void benchBandwidth();
+/// The layers whose names contain `filter`.
+void benchBandwidth(const std::string& filter);
 /// Prints the time of every candidate kernel of the models and of the product sizes, for fit_tiles.py.
 void sweepTiles(const Words& models, double seconds, size_t candidates);
 

@@ -17,6 +17,11 @@ double checked(double error, double tolerance, const std::string& work) {
     return error;
 }
 
+double median(std::vector<double> values) {
+    std::sort(values.begin(), values.end());
+    return values[values.size() / 2];
+}
+
 double medianMilliseconds(const std::function<void()>& action) {
     action();
     std::vector<double> times;
@@ -27,8 +32,7 @@ double medianMilliseconds(const std::function<void()>& action) {
         meter.stop();
         times.push_back(meter.getTimeMilli());
     }
-    std::sort(times.begin(), times.end());
-    return times[times.size() / 2];
+    return median(times);
 }
 
 double deviceMilliseconds(const std::function<void()>& enqueue) {
@@ -50,7 +54,7 @@ constexpr const char* usage = R"(usage: ocl4dnn_bench COMMAND ...
   memory MODEL...        device memory; needs OPENCL_LAYERS=libocl4dnn_spy.so
   profile MODEL...       device time by layer
   products [NAME=N...]   matrix products; the pairs are parameters for CLBlast's Xgemm
-  bandwidth              bandwidth-bound layers on 64 MB
+  bandwidth [WORD]       bandwidth-bound layers on 64 MB, or those with WORD in their name
   sweep SECONDS CANDIDATES MODEL...   every candidate kernel, for fit_tiles.py
 A MODEL is FILE.onnx, FILE.onnx:BATCH or FILE.onnx:1x3x320x320.
 For sweep, "float" and "int8" stand for the product sizes.
@@ -68,7 +72,7 @@ int dispatch(const std::string& command, const Words& words) {
     else if (command == "products")
         benchProducts(words);
     else if (command == "bandwidth")
-        benchBandwidth();
+        benchBandwidth(words.empty() ? "" : words[0]);
     else if (command == "sweep" && words.size() >= 2)
         sweepTiles({words.begin() + 2, words.end()}, std::stod(words[0]), std::stoul(words[1]));
     else

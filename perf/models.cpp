@@ -63,6 +63,27 @@ double blobAndWeightBytes(ModelRun& model) {
     return static_cast<double>(bytes);
 }
 
+/// Where the calling thread spends a forward. Net counts the upload into a layer's time, and that is the longest.
+std::string describeHostPhases(ModelRun& model) {
+    std::array<std::vector<double>, 4> phases;
+    medianMilliseconds([&] {
+        const int64 start = cv::getTickCount();
+        model.net.setInput(model.input);
+        const int64 inputSet = cv::getTickCount();
+        std::vector<cv::Mat> outputs;
+        model.net.forward(outputs, model.outputNames);
+        const auto forward = static_cast<double>(cv::getTickCount() - inputSet);
+        std::vector<double> layers;
+        const auto calls = static_cast<double>(model.net.getPerfProfile(layers));
+        const double upload = *std::max_element(layers.begin(), layers.end());
+        const std::array ticks{static_cast<double>(inputSet - start), upload, calls - upload, forward - calls};
+        for (size_t i = 0; i < phases.size(); ++i)
+            phases[i].push_back(1000 * ticks[i] / cv::getTickFrequency());
+    });
+    return cv::format("setInput %.3f, upload %.3f, launching %.3f, waiting and reading back %.3f", median(phases[0]),
+                      median(phases[1]), median(phases[2]), median(phases[3]));
+}
+
 } // namespace
 
 ModelRun::ModelRun(const std::string& argument, int target) {
@@ -148,9 +169,7 @@ void printProfiles(const Words& models) {
     for (const std::string& argument : models) {
         ModelRun model(argument, DNN_TARGET_OPENCL);
         const double whole = medianMilliseconds([&] { model.forward(); });
-        const double copy = medianMilliseconds([&] { model.net.setInput(model.input); });
-        cv::UMat uploaded;
-        const double upload = medianMilliseconds([&] { model.input.copyTo(uploaded); });
+        const std::string phases = describeHostPhases(model);
         Report layers = profile(model.net, [&] { model.forward(); });
         layers.erase(std::remove_if(layers.begin(), layers.end(),
                                     [](const LayerReport& layer) { return layer.kernels.empty(); }),
@@ -160,10 +179,8 @@ void printProfiles(const Words& models) {
             for (const KernelRun& kernel : layer.kernels)
                 kernels += kernel.microseconds / 1000;
         std::cout << toTable(layers)
-                  << cv::format(
-                         "profile\t%s\t%s\tforward %.3f ms, setInput %.3f ms, upload %.3f ms, %d kernels %.3f ms\n",
-                         model.name.c_str(), pluginName().c_str(), whole, copy, upload, launchCount(model.net),
-                         kernels);
+                  << cv::format("profile\t%s\t%s\tforward %.3f ms: %s; %d kernels %.3f ms\n", model.name.c_str(),
+                                pluginName().c_str(), whole, phases.c_str(), launchCount(model.net), kernels);
     }
 }
 

@@ -1,6 +1,7 @@
 // Layers that copy one strided view into another.
 #include "layers/adapters/adapters.hpp"
 #include "ocl4dnn/ops/elementwise.hpp"
+#include "ocl4dnn/ops/parts.hpp"
 
 #include <algorithm>
 
@@ -21,12 +22,14 @@ void planConcat(Plan& plan, const LayerView& layer) {
     const auto& fields = layer.as<cv::dnn::ConcatLayer>();
     const int axis = layer.axis(fields.axis);
     const Tensor& out = layer.output();
-    if (fields.padding)
-        planAssign(plan, out, static_cast<float>(fields.paddingValue));
+    std::vector<Tensor> inputs;
+    for (int i = 0; i < layer.inputCount(); ++i)
+        requireEqual("an input's rank", inputs.emplace_back(layer.input(i)).rank(), "the output's", out.rank());
+    if (!fields.padding)
+        return planJoin(plan, inputs, axis, out);
+    planAssign(plan, out, static_cast<float>(fields.paddingValue));
     int position = 0;
-    for (int i = 0; i < layer.inputCount(); ++i) {
-        const Tensor& in = layer.input(i);
-        requireEqual("an input's rank", in.rank(), "the output's", out.rank());
+    for (const Tensor& in : inputs) {
         Tensor part = out;
         for (int a = 0; a < out.rank(); ++a)
             part = part.sliced(a, a == axis ? position : (out.shape[a] - in.shape[a]) / 2, in.shape[a]);
@@ -62,12 +65,7 @@ Expr expressRanges(const LayerView& layer) {
 void planSlice(Plan& plan, const LayerView& layer) {
     if (layer.params.has("begin"))
         return planAssign(plan, layer.output(), expressRanges(layer));
-    const int axis = layer.axis(layer.params.get<int>("axis", 1));
-    int position = 0;
-    for (const Tensor& out : layer.outputs) {
-        planAssign(plan, out, layer.input().sliced(axis, position, out.shape.at(axis)));
-        position += out.shape[axis];
-    }
+    planSplit(plan, layer.input(), layer.axis(layer.params.get<int>("axis", 1)), layer.outputs);
 }
 
 Expr expressCrop(const LayerView& layer) {

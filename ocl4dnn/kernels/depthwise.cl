@@ -1,15 +1,34 @@
 // Convolution in which every output channel reads one input channel.
 // Neighbouring work-items take neighbouring columns, so all accesses are coalesced at any width and alignment.
-// With a fixed window (SIZE_X, SIZE_Y and STRIDE_Y), a work-item computes a strip of STRIP rows and loads each
-// input once. Otherwise it computes one output of any 1-D to 3-D window.
+// With a fixed window (SIZE_X, SIZE_Y and STRIDE_Y), a work-item computes STRIP rows of COLUMNS outputs and loads
+// each input once. Otherwise it computes one output of any 1-D to 3-D window.
 #include "epilogue.cl"
+
+// Four columns need aligned rows, and STRIDE_X and PAD_X say where the quads lie.
+#if COLUMNS == 1
+#define STRIDE_X 0
+#define PAD_X 0
+#endif
+#define SPAN ((COLUMNS - 1) * STRIDE_X + SIZE_X)
+
+#ifdef SIZE_X
+INLINE void load_row(sum_t values[], global const STORED(IN_TYPE) * line, bool has_row, int left, int width, sum_t fill) {
+    UNROLL for (int i = 0; i < SPAN; ++i)
+        if (!within(i - PAD_X, 4 * STRIDE_X))
+            values[i] = has_row & within(left + i, width) ? LOAD(IN_TYPE, line, i) : fill;
+    UNROLL for (int i = PAD_X; i < PAD_X + 4 * STRIDE_X; i += 4) {
+        const sum4_t quad = has_row & (left + i < width) ? to_sum4(LOAD4(IN_TYPE, line, i)) : (sum4_t)(fill);
+        SPREAD(values + i, quad);
+    }
+}
+#endif
 
 KERNEL depthwise(IN(IN_TYPE, in), IN(WEIGHT_TYPE, weights), OUT(OUT_TYPE, out), EPILOGUE_ARGUMENTS,
                  struct WindowParams w, struct PlaneParams p) {
     int index = get_global_id(0);
     if (index >= p.count)
         return;
-    const int x = peel(&index, w.out_size[2]);
+    const int x = peel(&index, p.across) * COLUMNS;
     const int y = peel(&index, p.strips) * STRIP;
     const int z = peel(&index, w.out_size[0]);
     const int out_plane = index;
@@ -20,20 +39,20 @@ KERNEL depthwise(IN(IN_TYPE, in), IN(WEIGHT_TYPE, weights), OUT(OUT_TYPE, out), 
     const struct Epilogue e = EPILOGUE;
     const int4 own_terms = channel_terms(&e, channel);
 
-    sum_t sums[STRIP] = {0};
+    sum_t sums[STRIP][COLUMNS] = {{0}};
 #ifdef SIZE_X
     sum_t weight[SIZE_Y * SIZE_X];
     UNROLL for (int i = 0; i < SIZE_Y * SIZE_X; ++i)
         weight[i] = LOAD(WEIGHT_TYPE, weights, weights_at + channel * SIZE_Y * SIZE_X + i);
     UNROLL for (int row = 0; row < (STRIP - 1) * STRIDE_Y + SIZE_Y; ++row) {
-        global const STORED(IN_TYPE)* line = in + (in_start + (top + row) * w.in_size[2] + left);
-        UNROLL for (int kx = 0; kx < SIZE_X; ++kx) {
-            const bool inside = within(top + row, w.in_size[1]) & within(left + kx, w.in_size[2]);
-            const sum_t value = inside ? LOAD(IN_TYPE, line, kx) : INT8_SUMS ? p.fill : 0;
-            UNROLL for (int i = 0; i < STRIP; ++i)
-                if (within(row - i * STRIDE_Y, SIZE_Y))
-                    sums[i] += value * weight[(row - i * STRIDE_Y) * SIZE_X + kx];
-        }
+        sum_t values[PAD_X + 4 * STRIDE_X + SIZE_X];
+        load_row(values, in + (in_start + (top + row) * w.in_size[2] + left), within(top + row, w.in_size[1]), left,
+                 w.in_size[2], INT8_SUMS ? p.fill : 0);
+        UNROLL for (int i = 0; i < STRIP; ++i)
+            if (within(row - i * STRIDE_Y, SIZE_Y))
+                UNROLL for (int j = 0; j < COLUMNS; ++j)
+                    UNROLL for (int kx = 0; kx < SIZE_X; ++kx)
+                        sums[i][j] += values[j * STRIDE_X + kx] * weight[(row - i * STRIDE_Y) * SIZE_X + kx];
     }
 #else
     int tap = weights_at + channel * w.size[0] * w.size[1] * w.size[2];
@@ -46,7 +65,7 @@ KERNEL depthwise(IN(IN_TYPE, in), IN(WEIGHT_TYPE, weights), OUT(OUT_TYPE, out), 
                 const bool inside = within(iz, w.in_size[0]) & within(iy, w.in_size[1]) & within(ix, w.in_size[2]);
                 const sum_t value =
                     inside ? LOAD(IN_TYPE, in, in_start + (iz * w.in_size[1] + iy) * w.in_size[2] + ix) : p.fill;
-                sums[0] += value * LOAD(WEIGHT_TYPE, weights, tap);
+                sums[0][0] += value * LOAD(WEIGHT_TYPE, weights, tap);
             }
         }
     }
@@ -55,8 +74,19 @@ KERNEL depthwise(IN(IN_TYPE, in), IN(WEIGHT_TYPE, weights), OUT(OUT_TYPE, out), 
     const int plane_size = w.out_size[0].value * w.out_size[1].value * w.out_size[2].value;
     UNROLL for (int i = 0; i < STRIP; ++i) {
         const int pixel = (z * w.out_size[1].value + y + i) * w.out_size[2].value + x;
-        if (y + i < w.out_size[1].value)
-            STORE(OUT_TYPE, out, out_at + out_plane * plane_size + pixel,
-                  finish(&e, sums[i], own_terms, addend_of(&e, index, channel, pixel)));
+        if (y + i >= w.out_size[1].value)
+            break;
+        float addends[COLUMNS] = {0};
+        if (addend)
+            UNROLL for (int j = 0; j < COLUMNS; ++j)
+                addends[j] = addend_of(&e, index, channel, pixel + j);
+        float results[COLUMNS];
+        UNROLL for (int j = 0; j < COLUMNS; ++j)
+            results[j] = finish(&e, sums[i][j], own_terms, addends[j]);
+#if COLUMNS == 4
+        STORE4(OUT_TYPE, out, out_at + out_plane * plane_size + pixel, QUAD_OF(float4, results));
+#else
+        STORE(OUT_TYPE, out, out_at + out_plane * plane_size + pixel, results[0]);
+#endif
     }
 }

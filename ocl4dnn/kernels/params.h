@@ -107,11 +107,13 @@ struct PlaneParams {
     struct Divisor channels;
     struct Divisor channel_multiplier;
     struct Divisor strips;
+    struct Divisor across; // work-items per strip
     int fill;
 };
 
 struct PoolParams {
     int count;
+    struct Divisor strips;
     int pad_end[3];
     int counts_padding;
     int in_zero_point;
@@ -165,11 +167,19 @@ struct TransposeParams {
     struct Divisor column_tiles;
 };
 
+struct PartsParams {
+    int count;
+    struct Divisor quads_per_row;
+    int row_stride; // of the whole
+    int end[4];     // the column of the whole at which each part ends
+};
+
 struct ResizeParams {
     int count;
     int planes;
     struct Divisor out_width;
-    struct Divisor out_height;
+    struct Divisor bands;
+    int out_height;
     int in_width;
     int in_plane;
 };

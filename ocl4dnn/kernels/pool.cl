@@ -1,4 +1,5 @@
 // Maximum, average or sum over a 1-D to 3-D window. Small windows are compiled in, so their loads overlap.
+// A work-item computes a strip of STRIP rows, and pools each row of the input once for all of them.
 // Int8 values are exact in floats; for float tensors the zero points are 0 and the multiplier is 1.
 #include "functions.cl"
 
@@ -12,44 +13,78 @@
 #define WINDOW_LOOP
 #endif
 
-KERNEL pool(IN(TYPE, in), OUT(TYPE, out), OUT(INDEX_TYPE, indices), struct WindowParams w, struct PoolParams p) {
-    const int position = get_global_id(0);
-    if (position >= p.count)
-        return;
-    int plane = position;
-    int first[3] = {0};
-    int area = 1;
-    UNROLL for (int axis = 2; axis >= PLANAR; --axis) {
-        first[axis] = peel(&plane, w.out_size[axis]) * w.stride[axis] - w.pad[axis];
-        const int end = min(first[axis] + w.size[axis], w.in_size[axis] + (p.counts_padding ? p.pad_end[axis] : 0));
-        area *= end - (p.counts_padding ? first[axis] : max(first[axis], 0));
-    }
-    const int start = in_at + plane * w.in_size[0] * w.in_size[1] * w.in_size[2];
+// The index is that of the maximum in its plane, and is only kept with INDICES.
+struct Pooled {
+    float value;
+    int index;
+};
 
-    float result = MAXIMUM ? p.out_zero_point : 0.0f;
-    int best = -1;
+#define NOTHING {MAXIMUM ? -INFINITY : 0.0f, -1}
+
+INLINE void absorb(struct Pooled* pooled, struct Pooled next) {
+    if (!MAXIMUM)
+        pooled->value += next.value;
+    else if (next.value > pooled->value | next.value != next.value | (INDICES && pooled->index < 0))
+        *pooled = next;
+}
+
+// How many positions of the window along one axis count.
+INLINE int covered(const struct WindowParams* w, const struct PoolParams* p, int axis, int first) {
+    const bool padded = !MAXIMUM && p->counts_padding;
+    return min(first + w->size[axis], w->in_size[axis] + (padded ? p->pad_end[axis] : 0)) - (padded ? first : max(first, 0));
+}
+
+KERNEL pool(IN(TYPE, in), OUT(TYPE, out), OUT(INDEX_TYPE, indices), struct WindowParams w, struct PoolParams p) {
+    int plane = get_global_id(0);
+    if (plane >= p.count)
+        return;
+    const int x = peel(&plane, w.out_size[2]);
+    const int y = peel(&plane, p.strips) * STRIP;
+    const int out_start = (plane * w.out_size[1].value + y) * w.out_size[2].value + x;
+    const int front = PLANAR ? 0 : peel(&plane, w.out_size[0]) * w.stride[0] - w.pad[0];
+    const int top = y * w.stride[1] - w.pad[1];
+    const int left = x * w.stride[2] - w.pad[2];
+    const int in_start = in_at + plane * w.in_size[0] * w.in_size[1] * w.in_size[2];
+
+    struct Pooled pooled[STRIP];
+    UNROLL for (int i = 0; i < STRIP; ++i)
+        pooled[i] = (struct Pooled)NOTHING;
     WINDOW_LOOP for (int kz = 0; kz < SIZE_Z; ++kz) {
-        WINDOW_LOOP for (int ky = 0; ky < SIZE_Y; ++ky) {
+        WINDOW_LOOP for (int row = 0; row < (STRIP - 1) * STRIDE_Y + SIZE_Y; ++row) {
+            const bool has_row = (PLANAR || within(front + kz, w.in_size[0])) & within(top + row, w.in_size[1]);
+            const int first = ((front + kz) * w.in_size[1] + top + row) * w.in_size[2] + left;
+            global const STORED(TYPE)* line = in + (in_start + first);
+            struct Pooled across = NOTHING;
             WINDOW_LOOP for (int kx = 0; kx < SIZE_X; ++kx) {
-                const int z = first[0] + kz, y = first[1] + ky, x = first[2] + kx;
-                const bool inside = (PLANAR || within(z, w.in_size[0])) & within(y, w.in_size[1]) & within(x, w.in_size[2]);
-                const int index = (z * w.in_size[1] + y) * w.in_size[2] + x;
-                const float value = inside ? LOAD(TYPE, in, start + index) : p.in_zero_point;
-                if (!MAXIMUM) {
-                    result += value - p.in_zero_point;
-                } else if (inside & (best < 0 | value > result | value != value)) {
-                    result = value;
-                    best = index;
+                struct Pooled tap = NOTHING;
+                if (has_row & within(left + kx, w.in_size[2])) {
+                    tap.value = LOAD(TYPE, line, kx) - (QUANTIZED && !MAXIMUM ? p.in_zero_point : 0);
+                    tap.index = first + kx;
                 }
+                absorb(&across, tap);
             }
+            UNROLL for (int i = 0; i < STRIP; ++i)
+                if (within(row - i * STRIDE_Y, SIZE_Y))
+                    absorb(&pooled[i], across);
         }
     }
-    if (!MAXIMUM) {
-        result *= AVERAGE ? p.multiplier / area : p.multiplier;
-        if (QUANTIZED)
-            result = op_to_int8(rint(result) + p.out_zero_point);
+
+    const int depth = PLANAR ? 1 : covered(&w, &p, 0, front);
+    const int width = covered(&w, &p, 2, left);
+    UNROLL for (int i = 0; i < STRIP; ++i) {
+        const int height = covered(&w, &p, 1, top + i * w.stride[1]);
+        float result = pooled[i].value;
+        if (MAXIMUM) {
+            result = min(min(depth, width), height) > 0 ? result : p.out_zero_point;
+        } else {
+            result *= AVERAGE ? p.multiplier / (depth * height * width) : p.multiplier;
+            if (QUANTIZED)
+                result = op_to_int8(rint(result) + p.out_zero_point);
+        }
+        if (y + i < w.out_size[1].value) {
+            STORE(TYPE, out, out_at + out_start + i * w.out_size[2].value, result);
+            if (INDICES)
+                STORE(INDEX_TYPE, indices, indices_at + out_start + i * w.out_size[2].value, pooled[i].index);
+        }
     }
-    STORE(TYPE, out, out_at + position, result);
-    if (indices)
-        STORE(INDEX_TYPE, indices, indices_at + position, best);
 }

@@ -31,14 +31,15 @@ int validatedGroups(const Convolution& convolution, const Tensor& wide, const Te
 
 /// The arguments of the kernels with one work-item per output, or per strip of outputs.
 void launchPlanes(Plan& plan, Program program, const std::vector<Tensor>& inputs, const Convolution& convolution,
-                  Epilogue epilogue, int strip) {
+                  Epilogue epilogue, int strip = 1, int columns = 1) {
     const Tensor& out = convolution.out;
     const Window::Triple size = Window::spatial(out.shape);
     PlaneParams params{};
     params.channels = divisor(out.shape[1]);
     params.channel_multiplier = divisor(std::max(1, out.shape[1] / convolution.in.shape[1]));
     params.strips = divisor(divideUp(size[1], strip));
-    params.count = out.count() / size[1] * params.strips.value;
+    params.across = divisor(size[2] / columns);
+    params.count = out.count() / size[1] / columns * params.strips.value;
     params.fill = convolution.fill;
     epilogue.addend = reshapeOrCopy(plan, epilogue.addend, {1, 1, out.shape[0], out.shape[1], pixelCount(out)});
     epilogue.define(program);
@@ -51,22 +52,26 @@ void launchPlanes(Plan& plan, Program program, const std::vector<Tensor>& inputs
 
 void planDepthwise(Plan& plan, const Convolution& convolution, const Epilogue& epilogue) {
     const Window& window = convolution.window;
-    const Window::Triple size = Window::spatial(convolution.out.shape);
     Program program("depthwise");
     int strip = 1;
+    int columns = 1;
     // The weights of a fixed window live in registers, which 7x7 still fit.
     if (convolution.in.rank() < 5 && window.dilation == Window::Triple{1, 1, 1} && window.taps() <= 49 &&
         window.stride[1] <= 2) {
-        // Longer strips load less, but leave fewer work-items.
-        const int outputsPerUnit = convolution.out.count() / plan.device().computeUnits;
-        if (outputsPerUnit >= 2048 && size[1] >= 4)
-            strip = outputsPerUnit >= 16384 && size[1] >= 24 && window.taps() <= 9 ? 8 : 4;
+        strip = window.stripLength(convolution.out.shape, plan.device().computeUnits);
+        // Where there is that much work, instructions are the limit, and quads take fewer.
+        if (strip == Window::longestStrip && window.stride[2] <= 2 && window.pad[2] < window.size[2] &&
+            convolution.in.hasAlignedRows(4) && convolution.out.hasAlignedRows(4)) {
+            strip = 4;
+            columns = 4;
+            program.define("STRIDE_X", window.stride[2]).define("PAD_X", window.pad[2]);
+        }
         program.define("SIZE_X", window.size[2]).define("SIZE_Y", window.size[1]);
         program.define("STRIDE_Y", strip == 1 ? 1 : window.stride[1]);
     }
-    program.define("STRIP", strip).define("IN_TYPE", convolution.in.type);
+    program.define("STRIP", strip).define("COLUMNS", columns).define("IN_TYPE", convolution.in.type);
     program.define("WEIGHT_TYPE", convolution.weights.type);
-    launchPlanes(plan, program, {convolution.in, convolution.weights}, convolution, epilogue, strip);
+    launchPlanes(plan, program, {convolution.in, convolution.weights}, convolution, epilogue, strip, columns);
 }
 
 /// [image][group * channel][pixels...] as [1][group][image][channel] followed by `tail`.
@@ -128,7 +133,7 @@ void planTransposedConvolution(Plan& plan, const Convolution& convolution, Epilo
     product.out = byGroup(plan, patches, groups, {pixelCount(in)});
     product.outSize = Window::spatial(in.shape);
     planProduct(plan, product, Epilogue(Expr::sum(), patches, 1));
-    launchPlanes(plan, Program("overlap_add"), {patches}, convolution, std::move(epilogue), 1);
+    launchPlanes(plan, Program("overlap_add"), {patches}, convolution, std::move(epilogue));
 }
 
 } // namespace ocl4dnn

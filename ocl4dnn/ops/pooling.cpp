@@ -37,16 +37,25 @@ void planPooling(Plan& plan, const Pooling& pooling) {
         Window::spatial(pooling.out.shape) == Window::Triple{1, 1, 1})
         return planGlobal(plan, pooling);
 
-    const PoolParams params{pooling.out.count(),   {pooling.padEnd[0], pooling.padEnd[1], pooling.padEnd[2]},
-                            pooling.countsPadding, pooling.inZeroPoint,
-                            pooling.outZeroPoint,  pooling.multiplier};
+    const bool fixedWindow = in.rank() < 5 && window.taps() <= 25;
+    const int strip = fixedWindow ? window.stripLength(pooling.out.shape, plan.device().computeUnits) : 1;
+    const int rows = Window::spatial(pooling.out.shape)[1];
+    PoolParams params{};
+    params.strips = divisor(divideUp(rows, strip));
+    params.count = pooling.out.count() / rows * params.strips.value;
+    std::copy(pooling.padEnd.begin(), pooling.padEnd.end(), params.pad_end);
+    params.counts_padding = pooling.countsPadding;
+    params.in_zero_point = pooling.inZeroPoint;
+    params.out_zero_point = pooling.outZeroPoint;
+    params.multiplier = pooling.multiplier;
     Program program("pool");
     program.define("TYPE", commonType(in, pooling.out))
         .define("INDEX_TYPE", pooling.indices ? pooling.indices.type : Type::F32);
     program.define("MAXIMUM", pooling.kind == Pooling::Kind::Max);
     program.define("AVERAGE", pooling.kind == Pooling::Kind::Average).define("QUANTIZED", in.type == Type::I8);
-    program.define("PLANAR", in.rank() < 5);
-    if (in.rank() < 5 && window.taps() <= 25)
+    program.define("PLANAR", in.rank() < 5).define("INDICES", static_cast<bool>(pooling.indices));
+    program.define("STRIP", strip).define("STRIDE_Y", strip == 1 ? 1 : window.stride[1]);
+    if (fixedWindow)
         program.define("SIZE_X", window.size[2]).define("SIZE_Y", window.size[1]);
     Launch& launch = plan.launch(program, params.count).in(in).out(pooling.out).out(pooling.indices);
     launch.value(window.params(in.shape, pooling.out.shape)).value(params);

@@ -34,6 +34,19 @@ ResizeSample resizeSample(ResizeMode mode, int position, int inSize, int outSize
     return {first, std::min(first + 1, inSize - 1), static_cast<float>(source - first), 0};
 }
 
+/// The runs of output rows that read the same source rows. They are kept short, to leave enough work-items.
+cv::Mat resizeBands(const std::vector<ResizeSample>& rows) {
+    const int longestBand = 8;
+    std::vector<cv::Vec4i> bands;
+    for (int start = 0, end = 0; start < static_cast<int>(rows.size()); start = end) {
+        while (end < std::min(static_cast<int>(rows.size()), start + longestBand) &&
+               rows[end].first == rows[start].first)
+            ++end;
+        bands.emplace_back(rows[start].first, rows[start].second, start, end);
+    }
+    return cv::Mat(bands, true).reshape(1);
+}
+
 } // namespace
 
 void planGather(Plan& plan, const Tensor& data, int axis, const Tensor& indices, const Tensor& out) {
@@ -85,25 +98,29 @@ void planPad(Plan& plan, const Tensor& in, const Shape& before, PadMode mode, fl
 }
 
 void planResize(Plan& plan, const Tensor& in, ResizeMode mode, const Tensor& out) {
-    const int planesPerItem = 4;
-    ResizeParams params{};
-    params.planes = elementCount(in.shape, 0, in.rank() - 2);
-    requireEqual("the output's plane count", elementCount(out.shape, 0, out.rank() - 2), "the input's", params.planes);
-    params.count = out.count() / params.planes * divideUp(params.planes, planesPerItem);
-    params.out_width = divisor(out.size(-1));
-    params.out_height = divisor(out.size(-2));
-    params.in_width = in.size(-1);
-    params.in_plane = in.count() / params.planes;
-
     std::vector<ResizeSample> samples;
     for (const int axis : {-2, -1})
         for (int position = 0; position < out.size(axis); ++position)
             samples.push_back(resizeSample(mode, position, in.size(axis), out.size(axis)));
-    const Tensor table = Tensor::constant(cv::Mat(static_cast<int>(samples.size()), 4, CV_32S, samples.data()).clone());
+    const cv::Mat bands = resizeBands({samples.begin(), samples.begin() + out.size(-2)});
+    cv::Mat table;
+    cv::vconcat(cv::Mat(static_cast<int>(samples.size()), 4, CV_32S, samples.data()), bands, table);
+
+    const int planesPerItem = 4;
+    ResizeParams params{};
+    params.planes = elementCount(in.shape, 0, in.rank() - 2);
+    requireEqual("the output's plane count", elementCount(out.shape, 0, out.rank() - 2), "the input's", params.planes);
+    params.count = divideUp(params.planes, planesPerItem) * bands.rows * out.size(-1);
+    params.out_width = divisor(out.size(-1));
+    params.bands = divisor(bands.rows);
+    params.out_height = out.size(-2);
+    params.in_width = in.size(-1);
+    params.in_plane = in.count() / params.planes;
+
     Program program("resize");
     program.define("TYPE", commonType(in, out)).define("LINEAR", mode.linear).define("ROUNDS", !isFloat(in.type));
     program.define("PLANES", planesPerItem);
-    plan.launch(program, params.count).in(in).in(table).out(out).value(params);
+    plan.launch(program, params.count).in(in).in(Tensor::constant(table)).out(out).value(params);
 }
 
 } // namespace ocl4dnn

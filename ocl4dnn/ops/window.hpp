@@ -10,6 +10,7 @@ namespace ocl4dnn {
 /// The output's size says how far it slides, so only the leading padding is needed.
 struct Window {
     using Triple = std::array<int, 3>;
+    static constexpr int longestStrip = 8;
     Triple size{1, 1, 1};
     Triple stride{1, 1, 1};
     Triple dilation{1, 1, 1};
@@ -20,6 +21,16 @@ struct Window {
     /// How many input positions, padding included, `outputs` steps cover.
     int64_t extent(int axis, int outputs) const {
         return int64_t{outputs - 1} * stride[axis] + int64_t{size[axis] - 1} * dilation[axis] + 1;
+    }
+
+    /// How many rows of the output one work-item computes, where this window is compiled in.
+    /// Longer strips load less, but leave fewer work-items.
+    int stripLength(const Shape& out, int computeUnits) const {
+        const int outputsPerUnit = elementCount(out) / computeUnits;
+        const int rows = spatial(out)[1];
+        if (stride[1] > 2 || outputsPerUnit < 2048 || rows < 4)
+            return 1;
+        return outputsPerUnit >= 16384 && rows >= 24 && taps() <= 9 ? longestStrip : 4;
     }
 
     /// The spatial sizes of an [image][channel][...] shape.

@@ -132,6 +132,24 @@ TEST(Convolution, DepthwiseIsOneLaunch) {
     }
 }
 
+TEST(Convolution, LargeDepthwiseInQuads) {
+    const Shape even{1, 3, 81, 72};
+    const Shape strided{1, 8, 83, 104};
+    for (const ConvolutionCase& problem :
+         {ConvolutionCase::square(even, 6, 3, 1, 3), ConvolutionCase::square(strided, 8, 3, 2, 8),
+          ConvolutionCase{even, 3, 3, {{1, 1, 7}, {1, 1, 1}, {1, 1, 1}, {0, 0, 6}}, {0, 0, 4}},
+          ConvolutionCase{strided, 8, 8, {{1, 2, 2}, {1, 1, 2}, {1, 1, 1}, {0, 0, 0}}, {0, 1, 8}}}) {
+        for (const Type type : {Type::F32, Type::F16}) {
+            Harness harness(true, {}, {}, withComputeUnits(1));
+            checkConvolution(harness, problem, type, toleranceFor(type));
+            EXPECT_TRUE(harness.defines("COLUMNS 4"));
+        }
+    }
+    Harness unaligned(false, {}, {}, withComputeUnits(1));
+    checkConvolution(unaligned, ConvolutionCase::square(even, 3, 3, 1, 3));
+    EXPECT_TRUE(unaligned.defines("STRIP 8"));
+}
+
 TEST(Convolution, HalvesNeedNoConversionPass) {
     for (const ConvolutionCase& problem :
          {ConvolutionCase::square({2, 16, 8, 8}, 20, 1), ConvolutionCase::square({1, 5, 9, 7}, 9, 3),

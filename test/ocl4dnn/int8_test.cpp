@@ -137,6 +137,12 @@ TEST(Int8, DepthwiseIsBitExact) {
     }
 }
 
+TEST(Int8, DepthwiseInQuadsIsBitExact) {
+    Harness harness(true, {}, {}, withComputeUnits(1));
+    checkInt8Convolution(harness, ConvolutionCase::square({1, 3, 81, 72}, 3, 3, 1, 3));
+    EXPECT_TRUE(harness.defines("COLUMNS 4"));
+}
+
 TEST(Int8, ABiasAtTheEndOfTheRangeDoesNotWrap) {
     const cv::Mat bias = cv::Mat_<int>({1, 2}, {INT_MAX, INT_MIN});
     const Array weights(cv::Mat(cv::Mat_<int>({2, 1}, {127, -128})));

@@ -16,15 +16,16 @@ std::vector<double> windowValues(const Array& images, const Window& window, cons
     return values;
 }
 
-void checkPooling(const ConvolutionCase& geometry, Pooling problem, Type type) {
+void checkPooling(const ConvolutionCase& geometry, Pooling problem, Type type, int strip = 1) {
     SCOPED_TRACE(geometry.describe());
     const Array images = randomArray(geometry.in, type);
-    Harness harness(false);
+    Harness harness(false, {}, {}, withComputeUnits(1));
     problem.in = harness.input(images, type);
     problem.out = harness.output(geometry.outShape(), type);
     problem.window = geometry.window;
     problem.padEnd = geometry.padEnd;
     planPooling(harness.plan, problem);
+    EXPECT_TRUE(harness.launches("reduce") || harness.defines("STRIP " + std::to_string(strip)));
     const Array expected = Array::generate(problem.out.shape, [&](const Shape& i) {
         const std::vector<double> values = windowValues(images, problem.window, i);
         if (problem.kind == Pooling::Kind::Max)
@@ -62,6 +63,36 @@ TEST(Pooling, WindowsOfOneToThreeAxes) {
             }
         }
     }
+}
+
+TEST(Pooling, LargeImagesInStrips) {
+    for (const auto& [geometry, strip] : {std::pair{ConvolutionCase::square({2, 4, 37, 41}, 4, 3, 2), 4},
+                                          std::pair{ConvolutionCase::square({1, 3, 83, 67}, 3, 3, 1), 8},
+                                          std::pair{ConvolutionCase::square({1, 3, 30, 25}, 3, 5, 1), 4}}) {
+        Pooling problem;
+        checkPooling(geometry, problem, Type::F32, strip);
+        problem.kind = Pooling::Kind::Average;
+        checkPooling(geometry, problem, Type::F32, strip);
+        problem.countsPadding = true;
+        problem.inZeroPoint = -9;
+        checkPooling(geometry, problem, Type::I8, strip);
+    }
+}
+
+TEST(Pooling, TheIndexIsThatOfTheFirstMaximumInsideTheImage) {
+    const ConvolutionCase geometry = ConvolutionCase::square({1, 2, 41, 30}, 2, 3, 1);
+    Harness harness(false, {}, {}, withComputeUnits(1));
+    Pooling problem;
+    problem.in = harness.input(Array(geometry.in, -INFINITY));
+    problem.out = harness.output(geometry.in);
+    problem.indices = harness.output(geometry.in);
+    problem.window = geometry.window;
+    planPooling(harness.plan, problem);
+    EXPECT_TRUE(harness.defines("STRIP 4"));
+    const Array corners =
+        Array::generate(geometry.in, [](const Shape& i) { return std::max(i[2] - 1, 0) * 30 + std::max(i[3] - 1, 0); });
+    EXPECT_TRUE(isClose(harness.result(problem.indices), corners, 0));
+    EXPECT_TRUE(isClose(harness.result(problem.out), Array(geometry.in, -INFINITY), 0));
 }
 
 TEST(Pooling, HalvesAndInt8) {

@@ -58,26 +58,29 @@ TEST(Sampling, ResizesInEveryMode) {
                                                          {true, false, false},
                                                          {true, true, false},
                                                          {true, false, true}}) {
-        // No source coordinate of these sizes is close to a rounding boundary without being on it.
-        const Array values = randomArray({2, 5, 7, 23});
-        Harness harness(false);
-        const Tensor out = harness.output({2, 5, 16, 8});
-        planResize(harness.plan, harness.input(values), mode, out);
-        const auto source = [&](const Shape& i, int axis) {
-            const int corner = mode.alignCorners ? 1 : 0;
-            const double centre = mode.halfPixelCentres ? 0.5 : 0;
-            const double x = (i[axis] + centre) * (values.shape[axis] - corner) / (out.shape[axis] - corner);
-            return std::clamp(mode.linear ? x - centre : std::floor(x + 0.5 * corner), 0.0, values.shape[axis] - 1.0);
-        };
-        const Array expected = Array::generate(out.shape, [&](const Shape& i) {
-            double sum = 0;
-            for (int y = 0; y < 7; ++y)
-                for (int x = 0; x < 23; ++x)
-                    sum += values({i[0], i[1], y, x}) * std::max(0.0, 1 - std::abs(y - source(i, 2))) *
-                           std::max(0.0, 1 - std::abs(x - source(i, 3)));
-            return sum;
-        });
-        EXPECT_TRUE(isClose(harness.result(out), expected, fp32Tolerance));
+        for (const int height : {2, 16, 128}) {
+            // No source coordinate of these sizes is close to a rounding boundary without being on it.
+            const Array values = randomArray({2, 5, 7, 23});
+            Harness harness(false);
+            const Tensor out = harness.output({2, 5, height, 8});
+            planResize(harness.plan, harness.input(values), mode, out);
+            const auto source = [&](const Shape& i, int axis) {
+                const int corner = mode.alignCorners ? 1 : 0;
+                const double centre = mode.halfPixelCentres ? 0.5 : 0;
+                const double x = (i[axis] + centre) * (values.shape[axis] - corner) / (out.shape[axis] - corner);
+                return std::clamp(mode.linear ? x - centre : std::floor(x + 0.5 * corner), 0.0,
+                                  values.shape[axis] - 1.0);
+            };
+            const Array expected = Array::generate(out.shape, [&](const Shape& i) {
+                double sum = 0;
+                for (int y = 0; y < 7; ++y)
+                    for (int x = 0; x < 23; ++x)
+                        sum += values({i[0], i[1], y, x}) * std::max(0.0, 1 - std::abs(y - source(i, 2))) *
+                               std::max(0.0, 1 - std::abs(x - source(i, 3)));
+                return sum;
+            });
+            EXPECT_TRUE(isClose(harness.result(out), expected, fp32Tolerance));
+        }
     }
 }
 

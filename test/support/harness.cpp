@@ -55,6 +55,13 @@ Array Harness::result(const Tensor& out) {
     return Array(cv::Mat(1, out.count(), depthOf(out.type), bytes.data + begin)).reshaped(out.shape);
 }
 
+bool Harness::defines(const std::string& macro) const {
+    const std::vector<const Program*> programs = plan.programs();
+    return std::any_of(programs.begin(), programs.end(), [&](const Program* program) {
+        return program->macros.find("#define " + macro + '\n') != std::string::npos;
+    });
+}
+
 bool Harness::launches(const std::string& kernel) const {
     const std::vector<std::string> names = plan.kernelNames();
     return std::find(names.begin(), names.end(), kernel) != names.end();

@@ -19,6 +19,8 @@ public:
     /// Runs the plan, twice if this is the first call, and reads a tensor that output() returned.
     Array result(const Tensor& out);
     bool launches(const std::string& kernel) const;
+    /// Whether one of the plan's programs is built with "NAME VALUE".
+    bool defines(const std::string& macro) const;
 
     Plan plan;
 
