@@ -68,8 +68,7 @@ std::shared_ptr<Graph> Graph::lastRun() {
 
 void Graph::noteForward() {
     graphLastRun = weak_from_this();
-    if (!hasRun_.exchange(true))
-        buffers_.clear();
+    hasRun_ = true;
 }
 
 void Graph::prepare() {
@@ -114,6 +113,11 @@ bool Graph::isOverwritten(const void* buffer, int from, int to, const std::vecto
 
 bool Graph::comesFromTheHost(const void* buffer) const {
     return written_.count(buffer) == 0;
+}
+
+cv::Mat Graph::hostMemory(const void* buffer) const {
+    const auto found = buffers_.find(buffer);
+    return found != buffers_.end() ? found->second.memory : cv::Mat();
 }
 
 bool Graph::mayHaveSiblings(const Node& reader, size_t input) const {

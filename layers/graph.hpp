@@ -33,6 +33,8 @@ public:
     bool isReadTwiceByOneLayer(const Node& producer) const;
     /// Whether none of the plugin's layers writes to the buffer, as for an input of the net.
     bool comesFromTheHost(const void* buffer) const;
+    /// Where Net uploads the buffer from and reads it back to. Empty if that is not known.
+    cv::Mat hostMemory(const void* buffer) const;
     /// Whether the layer that computes this input of `reader` has further outputs, or may have.
     bool mayHaveSiblings(const Node& reader, size_t input) const;
 

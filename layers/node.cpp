@@ -17,7 +17,7 @@ std::vector<Blob> describeBlobs(cv::InputArrayOfArrays arrays, const std::vector
     if (!arrays.isMatVector())
         return blobs;
     for (const cv::Mat& array : *static_cast<const std::vector<cv::Mat>*>(arrays.getObj())) {
-        Blob blob{shapeOf(array), array.depth(), array.u, array.data};
+        Blob blob{shapeOf(array), array.depth(), array.u};
         const size_t i = blobs.size();
         if (i < declared.size() && declared[i].size() == 1 && blob.shape == Shape{declared[i][0], 1})
             blob.shape = declared[i];
@@ -191,15 +191,15 @@ bool Node::setActivation(const cv::Ptr<cv::dnn::ActivationLayer>& activation) {
 void Node::improveTransfers(const std::vector<cv::UMat>& inputBlobs, const std::vector<cv::UMat>& outputBlobs) const {
     // Net converts an input to halves through a mapping, not an upload.
     for (size_t i = 0; i < std::min(inputs.size(), inputBlobs.size()); ++i)
-        if (inputs[i].depth == CV_32F && gainsFromStaging(inputBlobs[i]) && graph->comesFromTheHost(inputs[i].buffer))
-            stageUploads(inputBlobs[i]);
+        if (inputs[i].depth == CV_32F && gainsFromLocking(inputBlobs[i]) && graph->comesFromTheHost(inputs[i].buffer))
+            lockNow(inputBlobs[i], graph->hostMemory(inputs[i].buffer));
     for (size_t i = 0; i < std::min(outputs.size(), outputBlobs.size()); ++i) {
         const cv::UMat& output = outputBlobs[i];
         // Net has dropped a Concat and made this output a part of it, although the caller may have asked for it.
         if (output.dims > 2 && output.step[0] * output.size[0] != output.total() * output.elemSize())
             allowDownloadOfViews(output);
-        else if (gainsFromStaging(output))
-            stageDownloads(output, outputs[i].hostData);
+        else if (gainsFromLocking(output))
+            lockOnTransfer(output, graph->hostMemory(outputs[i].buffer));
     }
 }
 

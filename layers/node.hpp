@@ -26,9 +26,8 @@ public:
 struct Blob {
     Shape shape;
     int depth = CV_32F;
-    /// These identify the memory that Net assigned, and where Net reads it back to. Never dereferenced.
+    /// Identifies the memory that Net assigned. Never dereferenced.
     const void* buffer = nullptr;
-    const void* hostData = nullptr;
 };
 
 /// Adds the layer's name, shapes and parameters to an exception that is being handled.

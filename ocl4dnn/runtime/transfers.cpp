@@ -1,58 +1,55 @@
 #include "ocl4dnn/runtime/transfers.hpp"
 
-#include "ocl4dnn/runtime/error.hpp"
 #include "ocl4dnn/runtime/plan.hpp"
 
-#include <cstring>
+#include <atomic>
+#include <pthread.h>
 
 namespace ocl4dnn {
 namespace {
 
-/// Below the first, waking the threads costs what they save. The second bounds the memory that is locked.
-constexpr size_t leastStagedBytes = size_t{1} << 20;
-constexpr size_t mostStagedBytes = size_t{256} << 20;
-/// A large upload goes in pieces, so that one crosses the bus while the next is copied.
-constexpr size_t uploadPiece = size_t{4} << 20;
+/// Below the first, the call itself is most of a transfer's time. The second bounds the memory that is locked.
+constexpr size_t leastLockedBytes = size_t{256} << 10;
+constexpr size_t mostLockedBytes = size_t{256} << 20;
 
-/// Host memory that the driver has locked, and that stays mapped. It is empty if the driver refuses.
-class PinnedMemory {
+unsigned forkCount() {
+    static std::atomic<unsigned> count{0};
+    [[maybe_unused]] static const int registered = pthread_atfork(
+        nullptr, [] { ++count; }, nullptr);
+    return count;
+}
+
+/// Drivers lock the memory that a buffer is created over. It stays mapped, so the host may go on using it.
+/// If the driver refuses, transfers are only slower.
+class LockedMemory {
 public:
-    explicit PinnedMemory(size_t bytes) {
+    LockedMemory(void* data, size_t bytes) : size_(bytes) {
         auto* context = static_cast<cl_context>(cv::ocl::Context::getDefault().ptr());
-        buffer_.reset(clCreateBuffer(context, CL_MEM_ALLOC_HOST_PTR, bytes, nullptr, nullptr));
+        buffer_.reset(clCreateBuffer(context, CL_MEM_USE_HOST_PTR, bytes, data, nullptr));
         if (buffer_)
-            data_ = clEnqueueMapBuffer(currentQueue(), buffer_.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes, 0,
-                                       nullptr, nullptr, nullptr);
-        size_ = data_ != nullptr ? bytes : 0;
+            mapped_ = clEnqueueMapBuffer(currentQueue(), buffer_.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes,
+                                         0, nullptr, nullptr, nullptr);
     }
-    PinnedMemory(const PinnedMemory&) = delete;
-    PinnedMemory& operator=(const PinnedMemory&) = delete;
-    ~PinnedMemory() {
-        if (data_ == nullptr)
+    LockedMemory(const LockedMemory&) = delete;
+    LockedMemory& operator=(const LockedMemory&) = delete;
+    ~LockedMemory() {
+        if (mapped_ == nullptr)
             return;
         auto* queue = static_cast<cl_command_queue>(queue_.ptr());
-        clEnqueueUnmapMemObject(queue, buffer_.get(), data_, 0, nullptr, nullptr);
+        clEnqueueUnmapMemObject(queue, buffer_.get(), mapped_, 0, nullptr, nullptr);
         clFinish(queue);
     }
 
-    void* data() const { return data_; }
-    size_t size() const { return size_; }
+    /// After a fork, older Linux kernels move the process to copies of the pages, and the device keeps the old ones.
+    bool covers(size_t bytes) const { return bytes <= size_ && forks_ == forkCount(); }
 
 private:
     cv::ocl::Queue queue_ = cv::ocl::Queue::getDefault();
     OwnedBuffer buffer_{nullptr, clReleaseMemObject};
-    void* data_ = nullptr;
-    size_t size_ = 0;
+    void* mapped_ = nullptr;
+    size_t size_;
+    unsigned forks_ = forkCount();
 };
-
-void copyInParallel(void* to, const void* from, size_t bytes) {
-    const size_t bytesPerTask = size_t{256} << 10;
-    cv::parallel_for_({0, static_cast<int>((bytes + bytesPerTask - 1) / bytesPerTask)}, [&](const cv::Range& tasks) {
-        const size_t start = tasks.start * bytesPerTask;
-        std::memcpy(static_cast<char*>(to) + start, static_cast<const char*>(from) + start,
-                    std::min(bytes, tasks.end * bytesPerTask) - start);
-    });
-}
 
 /// The size of a block on the host, or 0 if it has gaps.
 size_t denseBytes(int dims, const size_t* sizes, const size_t* steps) {
@@ -62,64 +59,40 @@ size_t denseBytes(int dims, const size_t* sizes, const size_t* steps) {
     return bytes;
 }
 
-/// Serves one buffer and dies with it. OpenCV's own allocator does whatever this one has no better way for.
+/// Serves one buffer and dies with it. OpenCV's own allocator does the work.
 class Transfers final : public cv::MatAllocator {
 public:
     /// Null for a buffer that is served already, or that borrows host memory.
-    static Transfers* serve(const cv::UMat& array, const void* stagedTarget) {
+    static Transfers* serve(const cv::UMat& array, const cv::Mat& host) {
         if (!isOnDevice(array) || array.u->currAllocator != cv::ocl::getOpenCLAllocator() || array.u->tempUMat())
             return nullptr;
         auto* transfers = new Transfers;
-        transfers->stagedTarget_ = stagedTarget;
+        transfers->host_ = host;
         array.u->currAllocator = transfers;
         return transfers;
     }
 
-    /// Null where a transfer of this size is not staged.
-    void* staging(size_t bytes) const {
-        if (bytes < leastStagedBytes || bytes > mostStagedBytes)
-            return nullptr;
-        if (!staging_ || staging_->size() < bytes)
-            staging_.emplace(bytes);
-        return staging_->data();
+    void lock(size_t bytes) const {
+        if (locked_ && locked_->covers(bytes))
+            return;
+        locked_.reset();
+        if (bytes >= leastLockedBytes && bytes <= mostLockedBytes && bytes <= host_.total() * host_.elemSize())
+            locked_.emplace(host_.data, bytes);
     }
 
     void upload(cv::UMatData* data, const void* from, int dims, const size_t* sizes, const size_t* offsets,
                 const size_t* steps, const size_t* fromSteps) const override {
-        // A buffer that has been mapped has a copy on the host, which OpenCV writes to instead.
-        const bool direct = denseBytes(dims, sizes, fromSteps) == data->size && data->data == nullptr;
-        auto* pinned = static_cast<char*>(direct ? staging(data->size) : nullptr);
-        if (pinned == nullptr)
-            return own_->upload(data, from, dims, sizes, offsets, steps, fromSteps);
-        const auto* source = static_cast<const char*>(from);
-        size_t sent = 0;
-        for (; data->size - sent >= 2 * uploadPiece; sent += uploadPiece) {
-            copyInParallel(pinned + sent, source + sent, uploadPiece);
-            checkOpenCL(clEnqueueWriteBuffer(currentQueue(), static_cast<cl_mem>(data->handle), CL_FALSE, sent,
-                                             uploadPiece, pinned + sent, 0, nullptr, nullptr),
-                        "clEnqueueWriteBuffer");
-            clFlush(currentQueue());
-        }
-        // OpenCV's upload of the rest waits for all pieces, and marks the device's copy as the current one.
-        const size_t rest = data->size - sent;
-        const size_t step = 1;
-        copyInParallel(pinned + sent, source + sent, rest);
-        own_->upload(data, pinned + sent, 1, &rest, &sent, &step, &step);
+        beforeTransfer(data, from, denseBytes(dims, sizes, fromSteps))
+            ->upload(data, from, dims, sizes, offsets, steps, fromSteps);
     }
 
     void download(cv::UMatData* data, void* to, int dims, const size_t* sizes, const size_t* offsets,
                   const size_t* steps, const size_t* toSteps) const override {
-        const size_t bytes = denseBytes(dims, sizes, toSteps);
-        void* pinned = to == stagedTarget_ ? staging(bytes) : nullptr;
         int first = 0;
         while (dims - first > 2 && sizes[first] == 1 && offsets[first] == 0)
             ++first;
-        own_->download(data, pinned != nullptr ? pinned : to, dims - first, sizes + first, offsets + first,
-                       steps + first, toSteps + first);
-        if (pinned != nullptr)
-            copyInParallel(to, pinned, bytes);
-        if (stagedTarget_ != nullptr && to != stagedTarget_)
-            retire(data);
+        beforeTransfer(data, to, denseBytes(dims, sizes, toSteps))
+            ->download(data, to, dims - first, sizes + first, offsets + first, steps + first, toSteps + first);
     }
 
     void deallocate(cv::UMatData* data) const override {
@@ -142,34 +115,46 @@ public:
     }
 
 private:
+    /// May delete this object. Returns the allocator that does the transfer.
+    const cv::MatAllocator* beforeTransfer(cv::UMatData* data, const void* host, size_t bytes) const {
+        const cv::MatAllocator* own = own_;
+        if (host == host_.data)
+            lock(bytes);
+        else if (!host_.empty())
+            retire(data);
+        return own;
+    }
+
     void retire(cv::UMatData* data) const {
         data->currAllocator = own_;
         delete this;
     }
 
     const cv::MatAllocator* own_ = cv::ocl::getOpenCLAllocator();
-    const void* stagedTarget_ = nullptr;
-    mutable std::optional<PinnedMemory> staging_;
+    cv::Mat host_;
+    mutable std::optional<LockedMemory> locked_;
 };
 
 } // namespace
 
-bool gainsFromStaging(const cv::UMat& array) {
-    return array.total() * array.elemSize() >= leastStagedBytes && !cv::ocl::Device::getDefault().hostUnifiedMemory();
+bool gainsFromLocking(const cv::UMat& array) {
+    return array.total() * array.elemSize() >= leastLockedBytes && !cv::ocl::Device::getDefault().hostUnifiedMemory();
 }
 
-void stageUploads(const cv::UMat& array) {
-    // The first upload is over by now, and a steady forward must create no buffer.
-    if (const Transfers* transfers = Transfers::serve(array, nullptr))
-        transfers->staging(array.u->size);
+void lockOnTransfer(const cv::UMat& array, const cv::Mat& host) {
+    // Memory that the cv::Mat does not own could be freed while it is locked.
+    if (host.u != nullptr && host.isContinuous())
+        Transfers::serve(array, host);
 }
 
-void stageDownloads(const cv::UMat& array, const void* host) {
-    Transfers::serve(array, host);
+void lockNow(const cv::UMat& array, const cv::Mat& host) {
+    lockOnTransfer(array, host);
+    if (const auto* transfers = dynamic_cast<const Transfers*>(array.u->currAllocator))
+        transfers->lock(array.total() * array.elemSize());
 }
 
 void allowDownloadOfViews(const cv::UMat& view) {
-    Transfers::serve(view, nullptr);
+    Transfers::serve(view, {});
 }
 
 } // namespace ocl4dnn

@@ -1,7 +1,7 @@
 // Net moves its inputs and outputs itself. A buffer's allocator is the one place where the plugin has a say in how.
 //
-// Drivers copy pageable memory on one thread, at a fraction of the bus's rate. A staged transfer goes through
-// page-locked memory, which several threads fill or empty.
+// Drivers copy pageable memory on the CPU first, at a fraction of the bus's rate. So the host's side of a large
+// transfer is locked where it lies, and the device reads or writes it directly.
 #pragma once
 
 #include <opencv2/core.hpp>
@@ -9,13 +9,13 @@
 namespace ocl4dnn {
 
 /// Whether the array is large, and the device has memory of its own.
-bool gainsFromStaging(const cv::UMat& array);
+bool gainsFromLocking(const cv::UMat& array);
 
-void stageUploads(const cv::UMat& array);
-
-/// Stages the downloads to `host`. One to anywhere else ends that: it may be a copy between UMats,
-/// which OpenCV takes through the host while their allocators differ.
-void stageDownloads(const cv::UMat& array, const void* host);
+/// Locks `host` at the first transfer between it and the buffer, and keeps it alive. A transfer with other memory
+/// ends that: it may be a copy between UMats, which OpenCV takes through the host while their allocators differ.
+void lockOnTransfer(const cv::UMat& array, const cv::Mat& host);
+/// The same, for a buffer whose first transfer is over. A steady forward must create no buffer.
+void lockNow(const cv::UMat& array, const cv::Mat& host);
 
 /// Lets a contiguous view of the buffer be read back. OpenCV throws for one of over three axes.
 void allowDownloadOfViews(const cv::UMat& view);

@@ -89,7 +89,7 @@ TEST(NetBehaviour, UMatsGoInAndOut) {
     EXPECT_TRUE(ranOnDevice(net));
 }
 
-// Large enough to be staged on a GPU with memory of its own.
+// Large enough to be locked on a GPU with memory of its own.
 TEST(NetBehaviour, LargeInputsAndOutputsArriveOnEveryForward) {
     NetSpec spec{{cv::Mat()}};
     spec.then({"AbsVal"});
