@@ -49,7 +49,10 @@ Tensor LayerView::operand(int index) const {
 }
 
 Epilogue LayerView::epilogue(Expr own, int channelAxis) const {
-    return {downstream ? downstream(std::move(own)) : std::move(own), output(), channelAxis};
+    Epilogue result(downstream ? downstream(std::move(own)) : std::move(own), output(), channelAxis);
+    if (branch)
+        branch(result);
+    return result;
 }
 
 int LayerView::axis(int given) const {

@@ -18,6 +18,8 @@ struct LayerView {
     Expr upstream;
     /// Applies the layers that are fused after this one.
     std::function<Expr(Expr)> downstream;
+    /// Adds the chain's branch, if it has one.
+    std::function<void(Epilogue&)> branch = nullptr;
 
     template <class PublicClass>
     const PublicClass& as() const {

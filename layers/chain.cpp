@@ -63,7 +63,14 @@ void Chain::visit(const Node& member, const std::vector<cv::UMat>& inputs, std::
         place_ = Place::InPlace;
         return passOn(inputs.at(0), outputs.at(0));
     }
-    if (members_.size() == 1 && (inputs.size() != firstSlot_[1] || inputs.size() + outputs.size() != slots_.size()))
+    if (trunk_ && trunk_->place_ == Place::Device) {
+        place_ = Place::Branch;
+        if (index == launcher_)
+            outputs.at(0) = *trunk_->branchMemory_;
+        return;
+    }
+    if (members_.size() == 1 && !branch_ &&
+        (inputs.size() != firstSlot_[1] || inputs.size() + outputs.size() != slots_.size()))
         layOutSlots(inputs.size(), outputs.size());
     const size_t ownInputs = firstSlot_[index + 1] - firstSlot_[index];
     for (size_t i = 0; i < ownInputs; ++i)
@@ -131,12 +138,19 @@ void Chain::launch(std::vector<cv::UMat>& outputs) {
     if (context_ && context_ != context) {
         workspace_ = std::make_shared<Workspace>();
         ownOutputs_.clear();
+        if (branch_)
+            branchMemory_->release();
         planned_ = false;
     }
     context_ = context;
     if (!head().adapter.constant)
         replaceOutputs(outputs);
     std::copy(outputs.begin(), outputs.end(), blobs_.begin() + static_cast<ptrdiff_t>(firstSlot_.back()));
+    if (branch_) {
+        if (branchMemory_->empty())
+            *branchMemory_ = allocateLike(outputs[0], outputs[0].depth());
+        blobs_.back() = *branchMemory_;
+    }
     collectState(currentState_);
     if (updateSlots() || !planned_ || currentState_ != plannedState_)
         makePlan();

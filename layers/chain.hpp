@@ -11,7 +11,7 @@ namespace ocl4dnn {
 /// hand in their inputs, and members after it find their work done.
 class Chain {
 public:
-    enum class Place { NotRun, Device, Host, InPlace, Constant };
+    enum class Place { NotRun, Device, Host, InPlace, Constant, Branch };
 
     /// While one exists, runs on its thread keep their events.
     struct KeepEvents {
@@ -34,11 +34,19 @@ public:
     /// Writes the output to memory of the chain's own, which Net cannot hand to another layer.
     void keepOutputAside() { outputAside_ = true; }
 
+    /// Makes this product's kernel compute `branch` too, into `memory`, if it can. See branches.hpp.
+    bool tryBranch(Chain& branch, std::shared_ptr<cv::UMat> memory);
+    std::vector<const Blob*> inputsInMemory() const;
+
     /// The forward of one member.
     void visit(const Node& member, const std::vector<cv::UMat>& inputs, std::vector<cv::UMat>& outputs);
 
     const Node& head() const { return *members_.front(); }
     const std::vector<Node*>& members() const { return members_; }
+    /// The members, then those of the branch.
+    std::vector<Node*> computedLayers() const;
+    /// The chain that computes this one as its branch.
+    const Chain* trunk() const { return trunk_; }
     Place place() const { return place_; }
     const std::string& hostReason() const { return hostReason_; }
     const std::optional<Plan>& plan() const { return plan_; }
@@ -59,6 +67,8 @@ private:
     Tensor tensorOf(size_t slot) const;
     LayerView viewOf(size_t member) const;
     Expr applyFollowers(Expr value) const;
+    /// This chain as a function of its trunk's result.
+    Expr branchFormula() const;
     void addTo(Plan& plan) const;
     void makePlan();
     /// Everything beside the blobs that the plan was made from.
@@ -72,7 +82,10 @@ private:
 
     std::vector<Node*> members_;
     size_t launcher_ = 0;
-    /// Each member's inputs, then the outputs.
+    Chain* trunk_ = nullptr;
+    Chain* branch_ = nullptr;
+    std::shared_ptr<cv::UMat> branchMemory_;
+    /// Each member's inputs, then the outputs, then that of the branch.
     std::vector<Slot> slots_;
     std::vector<cv::UMat> blobs_;
     /// Where each member's inputs start; the last entry is where the outputs start.

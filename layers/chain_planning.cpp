@@ -26,6 +26,20 @@ void planFormula(Plan& plan, const Adapter& adapter, const LayerView& view) {
         planFormula(plan, adapter, {view.layer, view.params, {view.inputs[i]}, {view.outputs[i]}, {}, {}});
 }
 
+/// Replaces reads of the blob, element for element, by the Sum, and single constants by numbers.
+Expr overResult(Expr formula, const Shape& shape) {
+    for (Expr& argument : formula.arguments)
+        argument = overResult(std::move(argument), shape);
+    if (formula.kind != Expr::Kind::Input)
+        return formula;
+    const Tensor& tensor = formula.tensor;
+    if (tensor.storage->kind == Storage::Kind::Constant && tensor.count() == 1)
+        return static_cast<float>(tensor.hostValues()[0]);
+    const bool isResult =
+        tensor.storage->kind == Storage::Kind::Slot && tensor.shape == shape && tensor.isDense() && tensor.offset == 0;
+    return isResult ? Expr::sum() : formula;
+}
+
 } // namespace
 
 Chain::Chain(std::vector<Node*> members) : members_(std::move(members)) {
@@ -57,8 +71,41 @@ void Chain::layOutSlots(size_t headInputs, size_t outputs) {
             slots_.at(firstSlot_[m] + inputFrom(*members_[m - 1], member)).inMemory = false;
     }
     add(members_.back()->outputs, outputs);
+    if (branch_)
+        slots_.push_back(branch_->slots_.back());
     blobs_.resize(slots_.size());
     planned_ = false;
+}
+
+std::vector<const Blob*> Chain::inputsInMemory() const {
+    std::vector<const Blob*> inputs;
+    for (size_t m = 0; m < members_.size(); ++m)
+        for (size_t i = 0; i < members_[m]->inputs.size(); ++i)
+            if (slots_[firstSlot_[m] + i].inMemory)
+                inputs.push_back(&members_[m]->inputs[i]);
+    return inputs;
+}
+
+std::vector<Node*> Chain::computedLayers() const {
+    std::vector<Node*> layers = members_;
+    if (branch_)
+        layers.insert(layers.end(), branch_->members_.begin(), branch_->members_.end());
+    return layers;
+}
+
+bool Chain::tryBranch(Chain& branch, std::shared_ptr<cv::UMat> memory) {
+    if (branch_)
+        return false;
+    branch_ = &branch;
+    layOutSlots(head().inputs.size(), 1);
+    if (!canPlan()) {
+        branch_ = nullptr;
+        layOutSlots(head().inputs.size(), 1);
+        return false;
+    }
+    branch.trunk_ = this;
+    branchMemory_ = std::move(memory);
+    return true;
 }
 
 Tensor Chain::tensorOf(size_t slot) const {
@@ -81,7 +128,7 @@ LayerView Chain::viewOf(size_t member) const {
         else if (!slots_[slot].inMemory)
             input.storage.reset();
     }
-    for (size_t slot = firstSlot_.back(); slot < slots_.size(); ++slot)
+    for (size_t slot = firstSlot_.back(); slot < slots_.size() - (branch_ ? 1 : 0); ++slot)
         view.outputs.push_back(tensorOf(slot));
     return view;
 }
@@ -95,6 +142,11 @@ Expr Chain::applyFollowers(Expr value) const {
     return value;
 }
 
+Expr Chain::branchFormula() const {
+    const LayerView view = viewOf(0);
+    return overResult(applyFollowers(head().adapter.express(view)), view.output().shape);
+}
+
 void Chain::addTo(Plan& plan) const {
     const Adapter& adapter = head().adapter;
     if (!adapter.plan && !adapter.express)
@@ -104,6 +156,10 @@ void Chain::addTo(Plan& plan) const {
         throw Unsupported("the layer has no input or no output");
     if (adapter.has(Adapter::HasEpilogue)) {
         view.downstream = [this](Expr value) { return applyFollowers(std::move(value)); };
+        if (branch_)
+            view.branch = [this](Epilogue& epilogue) {
+                epilogue.addBranch(branch_->branchFormula(), tensorOf(slots_.size() - 1));
+            };
         adapter.plan(plan, view);
     } else if (members_.size() > 1) {
         planAssign(plan, view.output(), applyFollowers(adapter.express(view)));
@@ -120,13 +176,15 @@ void Chain::collectState(std::vector<uintptr_t>& state) const {
         for (const cv::Mat& weights : node.layer().blobs)
             state.push_back(reinterpret_cast<uintptr_t>(weights.data));
     };
-    for (const Node* member : members_) {
-        addWeights(*member);
-        for (const Node* constant : member->constantInputs)
-            if (constant)
-                addWeights(*constant);
-        if (member->adapter.liveSetting)
-            state.push_back(std::hash<float>()(member->adapter.liveSetting(member->layer())));
+    for (const Chain* chain = this; chain != nullptr; chain = chain->branch_) {
+        for (const Node* member : chain->members_) {
+            addWeights(*member);
+            for (const Node* constant : member->constantInputs)
+                if (constant)
+                    addWeights(*constant);
+            if (member->adapter.liveSetting)
+                state.push_back(std::hash<float>()(member->adapter.liveSetting(member->layer())));
+        }
     }
 }
 
@@ -136,7 +194,7 @@ void Chain::makePlan() {
     hostReason_.clear();
     collectState(plannedState_);
     plannedWeights_.clear();
-    for (const Node* member : members_)
+    for (const Node* member : computedLayers())
         plannedWeights_.insert(plannedWeights_.end(), member->layer().blobs.begin(), member->layer().blobs.end());
     if (head().adapter.constant) {
         ownOutputs_.clear();
@@ -165,7 +223,7 @@ bool Chain::canPlan() {
 }
 
 std::vector<const Program*> Chain::planAhead() {
-    if (head().isIdle() || !canPlan() || !plan_)
+    if (trunk_ || head().isIdle() || !canPlan() || !plan_)
         return {};
     return plan_->programs();
 }

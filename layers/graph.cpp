@@ -1,5 +1,6 @@
 #include "layers/graph.hpp"
 
+#include "layers/branches.hpp"
 #include "layers/chain.hpp"
 #include "layers/fusion.hpp"
 
@@ -45,10 +46,10 @@ void Graph::recordWrites(int step, const std::vector<cv::Mat>& inputs, const std
         const int own = countIn(outputs, identity);
         const int foreign = blobsIn(buffer.memory) - buffer.blobs - own;
         buffer.blobs += own + foreign;
-        if (own > 0)
-            writes_.push_back({identity, step, true});
         if (foreign > 0)
             writes_.push_back({identity, step, false});
+        if (own > 0)
+            writes_.push_back({identity, step, true});
         writesAreKnown_ &= foreign >= 0;
     }
     for (const std::vector<cv::Mat>* arrays : {&inputs, &outputs}) {
@@ -75,6 +76,7 @@ void Graph::prepare() {
     if (!allowsFusion_ || prepared_)
         return;
     const std::vector<std::shared_ptr<Chain>> chains = fuse(*this);
+    attachBranches(*this);
     prepared_ = true;
     const auto workspace = std::make_shared<Workspace>();
     std::vector<const Program*> programs;
@@ -109,6 +111,12 @@ bool Graph::isOverwritten(const void* buffer, int from, int to, const std::vecto
         return write.buffer == buffer && write.step > from && write.step <= to &&
                !(write.byStepItself && isMember(write.step));
     });
+}
+
+const Node* Graph::nextWriter(const void* buffer, int step) const {
+    const auto next = std::find_if(writes_.begin(), writes_.end(),
+                                   [&](const Write& write) { return write.buffer == buffer && write.step > step; });
+    return writesAreKnown_ && next != writes_.end() && next->byStepItself ? nodes_[next->step].lock().get() : nullptr;
 }
 
 bool Graph::comesFromTheHost(const void* buffer) const {

@@ -30,6 +30,8 @@ public:
     std::vector<Node*> nodes() const;
     /// Whether a layer other than `members` writes to the buffer after step `from`, up to step `to`.
     bool isOverwritten(const void* buffer, int from, int to, const std::vector<Node*>& members) const;
+    /// The layer that writes to the buffer next after `step`. Null if that is none of the plugin's, or not known.
+    const Node* nextWriter(const void* buffer, int step) const;
     bool isReadTwiceByOneLayer(const Node& producer) const;
     /// Whether none of the plugin's layers writes to the buffer, as for an input of the net.
     bool comesFromTheHost(const void* buffer) const;

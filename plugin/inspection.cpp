@@ -26,8 +26,9 @@ void describeLaunches(const Chain& chain, const Plan& plan, LayerReport& row) {
         row.kernels.push_back({name});
     if (!plan.choices().empty())
         row.tile = plan.choices().back().candidates[plan.choices().back().chosen];
-    for (size_t m = 1; m < chain.members().size(); ++m)
-        row.fused.push_back(chain.members()[m]->params.name);
+    for (const Node* node : chain.computedLayers())
+        if (node != &chain.head())
+            row.fused.push_back(node->params.name);
 }
 
 LayerReport describe(const Node& node) {
@@ -40,6 +41,9 @@ LayerReport describe(const Node& node) {
         row.reason = "the net has not run on an OpenCL target";
     } else if (!chain || chain->place() == Chain::Place::NotRun) {
         row.place = Place::NotRun;
+    } else if (chain->place() == Chain::Place::Branch) {
+        row.place = Place::Fused;
+        row.fusedInto = chain->trunk()->head().params.name;
     } else if (&chain->head() != &node) {
         row.place = Place::Fused;
         row.fusedInto = chain->head().params.name;

@@ -84,9 +84,9 @@ KERNEL depthwise(IN(IN_TYPE, in), IN(WEIGHT_TYPE, weights), OUT(OUT_TYPE, out), 
         UNROLL for (int j = 0; j < COLUMNS; ++j)
             results[j] = finish(&e, sums[i][j], own_terms, addends[j]);
 #if COLUMNS == 4
-        STORE4(OUT_TYPE, out, out_at + out_plane * plane_size + pixel, QUAD_OF(float4, results));
+        emit_quad(&e, out, out_at + out_plane * plane_size + pixel, results);
 #else
-        STORE(OUT_TYPE, out, out_at + out_plane * plane_size + pixel, results[0]);
+        emit(&e, out, out_at + out_plane * plane_size + pixel, results[0]);
 #endif
     }
 }

@@ -3,6 +3,7 @@
 //   int8:  q = clamp(zero_point + round((sum + bias) * scale)), then a sum with the addend, then a table
 // `terms` holds four words per channel: scale, bias, the activation's first argument, and padding.
 // The addend and the table are optional at run time, so that layers share programs.
+// With BRANCH, that formula of each result goes to the same position of a second tensor.
 #pragma once
 #include "functions.cl"
 
@@ -16,18 +17,21 @@ typedef float4 sum4_t;
 #define to_sum4 convert_float4
 #endif
 
-#define EPILOGUE_ARGUMENTS IN(i32, terms), IN(ADDEND_TYPE, addend), IN(i8, table), struct EpilogueParams epilogue_params
+#define EPILOGUE_ARGUMENTS \
+    IN(i32, terms), IN(ADDEND_TYPE, addend), IN(i8, table), OUT(OUT_TYPE, branch), struct EpilogueParams epilogue_params
 
 struct Epilogue {
     global const int* terms;
     global const STORED(ADDEND_TYPE) * addend;
     global const char* table;
+    global STORED(OUT_TYPE) * branch;
     int addend_at;
+    int branch_at; // from the output's offset
     struct EpilogueParams p;
 };
 
 // Terms and table are whole buffers, so their offsets are zero.
-#define EPILOGUE {terms, addend, table, addend_at, epilogue_params}
+#define EPILOGUE {terms, addend, table, branch, addend_at, branch_at, epilogue_params}
 
 INLINE int4 channel_terms(const struct Epilogue* e, int channel) {
     return LOAD4(i32, e->terms, 4 * channel);
@@ -50,5 +54,22 @@ INLINE float finish(const struct Epilogue* e, sum_t sum, int4 terms, float adden
 #else
     const float y = fma(addend, e->p.addend_scale, fma(sum, as_float(terms.x), as_float(terms.y)));
     return ACTIVATE(y, as_float(terms.z), e->p.second_argument, e->p.third_argument);
+#endif
+}
+
+INLINE void emit(const struct Epilogue* e, global STORED(OUT_TYPE) * out, int index, float result) {
+    STORE(OUT_TYPE, out, index, result);
+#ifdef BRANCH
+    STORE(OUT_TYPE, e->branch, e->branch_at + index, BRANCH(result));
+#endif
+}
+
+INLINE void emit_quad(const struct Epilogue* e, global STORED(OUT_TYPE) * out, int index, const float results[4]) {
+    STORE4(OUT_TYPE, out, index, QUAD_OF(float4, results));
+#ifdef BRANCH
+    float values[4];
+    UNROLL for (int i = 0; i < 4; ++i)
+        values[i] = BRANCH(results[i]);
+    STORE4(OUT_TYPE, e->branch, e->branch_at + index, QUAD_OF(float4, values));
 #endif
 }

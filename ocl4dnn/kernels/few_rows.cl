@@ -37,7 +37,7 @@ KERNEL few_rows(IN(LEFT_TYPE, left), IN(RIGHT_TYPE, right), OUT(OUT_TYPE, out), 
         const struct Epilogue e = EPILOGUE;
         const int4 own_terms = channel_terms(&e, column);
         for (int row = 0; row < p.rows; ++row)
-            STORE(OUT_TYPE, out, out_at + row * p.out_row_stride + column,
-                  finish(&e, team[row][item], own_terms, addend_of(&e, 0, row, column)));
+            emit(&e, out, out_at + row * p.out_row_stride + column,
+                 finish(&e, team[row][item], own_terms, addend_of(&e, 0, row, column)));
     }
 }

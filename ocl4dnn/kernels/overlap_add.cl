@@ -27,6 +27,6 @@ KERNEL overlap_add(IN(f32, patches), OUT(OUT_TYPE, out), EPILOGUE_ARGUMENTS, str
         }
     }
     const struct Epilogue e = EPILOGUE;
-    STORE(OUT_TYPE, out, out_at + position,
-          finish(&e, sum, channel_terms(&e, channel), addend_of(&e, index, channel, y * w.out_size[2].value + x)));
+    emit(&e, out, out_at + position,
+         finish(&e, sum, channel_terms(&e, channel), addend_of(&e, index, channel, y * w.out_size[2].value + x)));
 }

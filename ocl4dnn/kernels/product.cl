@@ -143,11 +143,11 @@ INLINE void store_quad(const struct ProductParams* p, const struct Epilogue* e, 
     }
     const int offset = row * p->out_row_stride;
     if (p->aligned_quads) {
-        STORE4(OUT_TYPE, out, quad->out[0] + offset, QUAD_OF(float4, result));
+        emit_quad(e, out, quad->out[0] + offset, result);
     } else {
         UNROLL for (int i = 0; i < 4; ++i)
             if (i < quad->count)
-                STORE(OUT_TYPE, out, quad->out[i] + offset, result[i]);
+                emit(e, out, quad->out[i] + offset, result[i]);
     }
 }
 

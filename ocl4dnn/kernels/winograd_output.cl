@@ -43,7 +43,7 @@ KERNEL winograd_output(IN(f32, sums), IN(f32, in), IN(f32, weights), OUT(OUT_TYP
                 continue;
             const float sum = direct_sum(in + (in_at + image * p.inputs * w.in_size[1] * w.in_size[2]),
                                          weights + (weights_at + channel * p.inputs * 9), &w, p.inputs, y, x);
-            STORE(OUT_TYPE, out, start + y * width + x, finish(&e, sum, own_terms, addend_of(&e, image, channel, y * width + x)));
+            emit(&e, out, start + y * width + x, finish(&e, sum, own_terms, addend_of(&e, image, channel, y * width + x)));
         }
         return;
     }
@@ -55,11 +55,11 @@ KERNEL winograd_output(IN(f32, sums), IN(f32, in), IN(f32, weights), OUT(OUT_TYP
         UNROLL for (int x = 0; x < 4; ++x)
             row[x] = finish(&e, tile[6 * y + x], own_terms, left + x < width ? addend_of(&e, image, channel, pixel + x) : 0.0f);
         if (p.aligned_quads) {
-            STORE4(OUT_TYPE, out, start + pixel, QUAD_OF(float4, row));
+            emit_quad(&e, out, start + pixel, row);
         } else {
             UNROLL for (int x = 0; x < 4; ++x)
                 if (left + x < width)
-                    STORE(OUT_TYPE, out, start + pixel + x, row[x]);
+                    emit(&e, out, start + pixel + x, row[x]);
         }
     }
 }

@@ -15,6 +15,20 @@ int bitsOf(double value) {
     return word.i;
 }
 
+/// The formula as OpenCL C over `x`.
+std::string writeBranch(const Expr& formula) {
+    if (formula.kind == Expr::Kind::Sum)
+        return "(x)";
+    if (formula.kind == Expr::Kind::Number)
+        return cv::format("as_float(0x%xu)", static_cast<unsigned>(bitsOf(formula.number)));
+    if (formula.kind != Expr::Kind::Call)
+        throw Unsupported("a branch has no place for a tensor");
+    std::string arguments;
+    for (const Expr& argument : formula.arguments)
+        arguments += (arguments.empty() ? "" : ", ") + writeBranch(argument);
+    return "op_" + formula.function + "(" + arguments + ")";
+}
+
 } // namespace
 
 Expr requantizedSum(const cv::Mat& bias, const cv::Mat& multipliers, int zeroPoint) {
@@ -23,8 +37,8 @@ Expr requantizedSum(const cv::Mat& bias, const cv::Mat& multipliers, int zeroPoi
 }
 
 Epilogue::Epilogue(const Expr& formula, const Tensor& out, int channelAxis)
-    : shape_(out.shape), outType_(out.type), channelAxis_(channelAxis < 0 ? channelAxis + out.rank() : channelAxis),
-      terms_(shape_[channelAxis_]) {
+    : shape_(out.shape), outType_(out.type), outOffset_(out.offset),
+      channelAxis_(channelAxis < 0 ? channelAxis + out.rank() : channelAxis), terms_(shape_[channelAxis_]) {
     params_.second_argument = -INFINITY;
     params_.third_argument = INFINITY;
     if (formula.count(Expr::Kind::Sum) != 1)
@@ -168,6 +182,15 @@ std::vector<double> Epilogue::perChannel(const Expr& operand) const {
     return view.hostValues();
 }
 
+void Epilogue::addBranch(const Expr& formula, const Tensor& out) {
+    if (!isFloat(outType_) || out.type != outType_ || out.shape != shape_)
+        throw Unsupported("a branch has the result's shape and float type");
+    CV_Assert(out.isDense() && out.offset == 0);
+    branchFormula_ = writeBranch(formula);
+    branch_ = out;
+    branch_.offset = -outOffset_;
+}
+
 void Epilogue::guardAgainstOverflow(const Tensor& weights) {
     const int length = weights.count() / static_cast<int>(terms_.size());
     const int64_t bound = int64_t{length} * 128 * 128;
@@ -193,6 +216,8 @@ void Epilogue::guardAgainstOverflow(const Tensor& weights) {
 void Epilogue::define(Program& program) const {
     program.define("INT8_SUMS", int8_).define("WIDE_BIAS", wideBias_).define("ACTIVATE(x, a, b, c)", activation_);
     program.define("OUT_TYPE", outType_).define("ADDEND_TYPE", addend ? addend.type : outType_);
+    if (branch_)
+        program.define("BRANCH(x)", branchFormula_);
 }
 
 void Epilogue::bind(Launch& launch) const {
@@ -204,7 +229,7 @@ void Epilogue::bind(Launch& launch) const {
         params.addend_row_stride = addend.strides[3];
         params.addend_pixel_stride = addend.strides[4];
     }
-    launch.in(packedTerms_).in(addend).in(table_).value(params);
+    launch.in(packedTerms_).in(addend).in(table_).out(branch_).value(params);
 }
 
 } // namespace ocl4dnn

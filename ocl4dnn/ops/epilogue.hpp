@@ -18,6 +18,10 @@ public:
     /// Empty, or a view with the output's shape. Operators rearrange it as they do the output.
     Tensor addend;
 
+    /// Also stores `formula`, whose Sum is the result, into a dense tensor like the output at offset 0.
+    /// Throws Unsupported if it has operands other than numbers.
+    void addBranch(const Expr& formula, const Tensor& out);
+
     bool sumsInt8() const { return int8_; }
     /// Rejects int8 weights, one row per channel, whose sum could leave int32 for some input.
     /// Where only adding the bias could, that addition is done in 64 bits.
@@ -43,6 +47,7 @@ private:
 
     Shape shape_;
     Type outType_;
+    int outOffset_;
     int channelAxis_;
     bool int8_ = false;
     bool wideBias_ = false;
@@ -52,6 +57,8 @@ private:
     EpilogueParams params_{};
     Tensor packedTerms_;
     Tensor table_;
+    Tensor branch_;
+    std::string branchFormula_;
 };
 
 } // namespace ocl4dnn

@@ -87,6 +87,10 @@ private:
         in.shape[1] = groups > 1 || pick(0, 2) > 0 ? channels : 2 * pick(1, 4);
         add(convolutionSpec(channels / groups, in.shape[1], oneOf<int>({1, 3}), {{"group", groups}}, pick(0, 1) == 1),
             {in.layer}, in.shape);
+        if (pick(0, 2) == 0) {
+            const int product = values_.back().layer;
+            add(binarySpec("mul"), {product, spec.then({"Sigmoid"})}, in.shape);
+        }
     }
 
     void addPointwise(const Value& in) {

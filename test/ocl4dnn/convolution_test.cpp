@@ -1,4 +1,5 @@
 #include "ocl4dnn/ops/convolution.hpp"
+#include "ocl4dnn/ops/elementwise.hpp"
 #include "test/support/harness.hpp"
 #include "test/support/references.hpp"
 
@@ -38,6 +39,24 @@ void checkConvolution(Harness& harness, const ConvolutionCase& problem, Type typ
         return value < 0 ? value * slope(i) : value;
     });
     EXPECT_TRUE(isClose(harness.result(out), expected, tolerance));
+}
+
+/// The output lies at another offset than its branch, x * sigmoid(1.5 x).
+void checkBranch(Harness& harness, const ConvolutionCase& problem, double tolerance = fp32Tolerance) {
+    SCOPED_TRACE(problem.describe());
+    const Array images = randomArray(problem.in);
+    const Array weights = randomArray(problem.weightShape());
+    const Tensor out = harness.output(problem.outShape());
+    const Tensor copy = harness.output(out.shape);
+    const Tensor branch = harness.plan.scratch(out.shape, Type::F32);
+    Epilogue epilogue(Expr::sum(), out, 1);
+    epilogue.addBranch(call("mul", {Expr::sum(), call("sigmoid", {call("mul", {Expr::sum(), 1.5F})})}), branch);
+    planConvolution(harness.plan, {harness.input(images), weights.constant(), out, problem.window}, epilogue);
+    planAssign(harness.plan, copy, branch);
+    const Array sums = problem.sums(images, weights);
+    EXPECT_TRUE(isClose(harness.result(out), sums, tolerance));
+    const auto gated = [&](const Shape& i) { return sums(i) / (1 + std::exp(-1.5 * sums(i))); };
+    EXPECT_TRUE(isClose(harness.result(copy), Array::generate(out.shape, gated), tolerance));
 }
 
 void checkNonFinite(Harness& harness, const ConvolutionCase& problem) {
@@ -111,6 +130,21 @@ TEST(Convolution, Winograd) {
     Harness harness(true, {}, winograd);
     checkNonFinite(harness, ConvolutionCase::square({1, 64, 12, 12}, 64, 3));
     EXPECT_TRUE(harness.launches("winograd_output"));
+}
+
+TEST(Convolution, EveryAlgorithmStoresABranch) {
+    const Plan::Chooser winograd = [](const Choice& choice) { return choice.candidates.back() == "winograd" ? 1 : 0; };
+    for (const bool aligned : {true, false}) {
+        Harness transformed(aligned, {}, winograd);
+        checkBranch(transformed, ConvolutionCase::square({1, 64, 5, 8}, 64, 3));
+        EXPECT_TRUE(transformed.launches("winograd_output"));
+        Harness depthwise(aligned, {}, {}, withComputeUnits(1));
+        checkBranch(depthwise, ConvolutionCase::square({1, 3, 81, 72}, 3, 3, 1, 3));
+    }
+    forEachTile([](const Plan::Chooser& chooser) {
+        Harness harness(true, {}, chooser, withComputeUnits(256));
+        checkBranch(harness, ConvolutionCase::square({2, 32, 6, 6}, 20, 3));
+    });
 }
 
 TEST(Convolution, PointwiseIsOneLaunchAtAnyStride) {

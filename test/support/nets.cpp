@@ -23,8 +23,16 @@ public:
         std::vector<cv::Mat> outputs;
         inputArrays.getMatVector(inputs);
         outputArrays.getMatVector(outputs);
-        inputs[0].convertTo(outputs[0], CV_32F, -0.5, 1);
+        // As a layer may that Net has put in place, it reads its output.
+        (inPlace_ ? outputs : inputs)[0].convertTo(outputs[0], CV_32F, -0.5, 1);
     }
+
+    void finalize(cv::InputArrayOfArrays inputs, cv::OutputArrayOfArrays outputs) override {
+        inPlace_ = inputs.getMat(0).data == outputs.getMat(0).data && inputs.depth() == CV_32F;
+    }
+
+private:
+    bool inPlace_ = false;
 };
 
 } // namespace
