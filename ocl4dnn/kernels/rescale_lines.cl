@@ -31,12 +31,12 @@ typedef float piece;
         if (i < length) { statement; } \
     } \
     _Pragma("unroll 4") for (int i = (team.lane + CACHED * team.lanes) * WIDTH; i < length; i += team.lanes * WIDTH) { \
-        const piece x = READ(i); \
+        const piece x = exponentiated ? exp(READ(i) - centre) : READ(i); \
         statement; \
     }
 
 INLINE piece rescale(piece x, float centre, float spread) {
-    return MODE == SOFTMAX ? exp(x - centre) * spread : MODE == LOG_SOFTMAX ? x - centre - spread : (x - centre) * spread;
+    return MODE == SOFTMAX ? x * spread : MODE == LOG_SOFTMAX ? x - centre - spread : (x - centre) * spread;
 }
 
 INLINE float sum_of(piece x) {
@@ -62,11 +62,17 @@ KERNEL rescale_lines(IN(IN_TYPE, in), IN(WEIGHT_TYPE, scale), IN(WEIGHT_TYPE, sh
 
     float centre = 0.0f;
     float spread = 0.0f;
+    bool exponentiated = false;
 #if MODE == SOFTMAX || MODE == LOG_SOFTMAX
     centre = -INFINITY;
     EACH_PIECE(centre = fmax(centre, FOLD(fmax, x)))
     COMBINE_TEAM(team, shared, centre, fmax)
-    EACH_PIECE(spread += sum_of(exp(x - centre)))
+    // From here on a softmax needs only the exponentials, so they take the place of the values.
+    exponentiated = MODE == SOFTMAX;
+    if (exponentiated)
+        UNROLL for (int j = 0; j < CACHED; ++j)
+            cached[j] = exp(cached[j] - centre);
+    EACH_PIECE(spread += sum_of(exponentiated ? x : exp(x - centre)))
     COMBINE_TEAM(team, shared, spread, op_add)
     spread = MODE == SOFTMAX ? 1.0f / spread : log(spread);
 #elif MODE == UNIT_NORM
