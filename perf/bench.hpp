@@ -30,6 +30,7 @@ struct ModelRun {
 };
 
 void benchModels(const Words& models, bool withOpenCVsOpenCL);
+void benchPrecisions(const Words& models);
 void benchFirstForward(const std::string& argument, const std::string& state);
 void benchMemory(const Words& models);
 void printProfiles(const Words& models);

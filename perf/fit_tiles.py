@@ -38,13 +38,17 @@ def read_trial(units: int, problem: str, candidate: str, microseconds: str) -> T
     m, n, k = map(int, shape.split("x"))
     splits = int(splits_text)
     taps = math.prod(lists["window"])
-    depth = math.ceil(facts["channels"] / CHUNK_LENGTHS.get(family.split("-")[0], 1)) * taps
+    chunk = CHUNK_LENGTHS.get(family.split("-")[0], 1)
+    folds = facts["channels"] <= chunk // 2 and facts["channels"] * lists["window"][2] <= 2 * chunk * lists["stride"][2]
+    folded = lists["window"][2] if folds else 1
+    depth = math.ceil(facts["channels"] * folded / chunk) * taps // folded
     tiles = math.ceil(facts["rows"] / m) * math.ceil(facts["columns"] / n) * facts["batches"]
     launches, elements = (1, splits * facts["batches"] * facts["rows"] * facts["columns"]) if splits > 1 else (0, 0)
     if family == "half":
         sizes = [facts["rows"] * taps, facts["columns"] * math.prod(lists["stride"])]
         packed = [size for size, variable in zip(sizes, f"{facts['variable']:02}", strict=True) if variable == "1"]
-        launches, elements = len(packed), sum(packed) * facts["channels"] * facts["batches"]
+        launches += len(packed)
+        elements += sum(packed) * facts["channels"] * facts["batches"]
     return Trial(
         problem=problem,
         tile=tile,

@@ -25,7 +25,7 @@ double median(std::vector<double> values) {
 double medianMilliseconds(const std::function<void()>& action) {
     action();
     std::vector<double> times;
-    for (double total = 0; times.size() < 3 || (total < 1000 && times.size() < 200); total += times.back()) {
+    for (double total = 0; times.size() < 3 || (total < 1000 && times.size() < 1000); total += times.back()) {
         cv::TickMeter meter;
         meter.start();
         action();
@@ -50,6 +50,7 @@ namespace {
 constexpr const char* usage = R"(usage: ocl4dnn_bench COMMAND ...
   models MODEL...        the plugin beside OpenCV's OpenCL and CPU targets
   plugin MODEL...        the same without OpenCV's OpenCL target
+  precisions MODEL...    the plugin in fp32, tf32 and fp16, taking turns
   first MODEL STATE      the first forward, and one with a new input size; STATE describes the caches
   memory MODEL...        device memory; needs OPENCL_LAYERS=libocl4dnn_spy.so
   profile MODEL...       device time by layer
@@ -63,6 +64,8 @@ For sweep, "float" and "int8" stand for the product sizes.
 int dispatch(const std::string& command, const Words& words) {
     if (command == "models" || command == "plugin")
         benchModels(words, command == "models");
+    else if (command == "precisions")
+        benchPrecisions(words);
     else if (command == "first" && words.size() == 2)
         benchFirstForward(words[0], words[1]);
     else if (command == "memory")

@@ -130,6 +130,27 @@ void benchModels(const Words& models, bool withOpenCVsOpenCL) {
     }
 }
 
+void benchPrecisions(const Words& models) {
+    const ScopedOption strict("strict", "1");
+    const std::array precisions{"fp32", "tf32", "fp16"};
+    for (const std::string& argument : models) {
+        const std::vector<cv::Mat> expected = withoutPlugin(argument, DNN_TARGET_CPU).forward();
+        ModelRun model(argument, DNN_TARGET_OPENCL);
+        // In turns, since a host's speed drifts over seconds.
+        const size_t rounds = 5;
+        std::map<std::string, std::vector<double>> times;
+        for (size_t round = 1; round <= rounds; ++round) {
+            for (const char* precision : precisions) {
+                const ScopedOption chosen("precision", precision);
+                times[precision].push_back(medianMilliseconds([&] { model.forward(); }));
+                const double error = checked(worstError(model.forward(), expected), toleranceOf(model), model.name);
+                if (round == rounds)
+                    printFigure(model.name + ", in turns", pluginName(), median(times[precision]), "ms", error);
+            }
+        }
+    }
+}
+
 void benchFirstForward(const std::string& argument, const std::string& state) {
     ModelRun model(argument, DNN_TARGET_OPENCL);
     const std::array<cv::Mat, 2> inputs{model.input,

@@ -24,7 +24,7 @@ CALLS = 20
 def median_milliseconds(action: Callable[[], object]) -> float:
     action()
     times: list[float] = []
-    while len(times) < 3 or (sum(times) < 1000 and len(times) < 200):
+    while len(times) < 3 or (sum(times) < 1000 and len(times) < 1000):
         start = time.perf_counter()
         action()
         times.append(1000 * (time.perf_counter() - start))

@@ -99,6 +99,9 @@ struct PackParams {
     int pixel_stride[3];
     int fill;
     int aligned_channels;
+    struct Divisor folded_taps;
+    int fold_stride;
+    int fold_dilation;
 };
 
 // One work-item per output of a window operator.

@@ -38,16 +38,16 @@ KERNEL product_mma(PRODUCT_ARGUMENTS, int row_length) {
     const int right_rows = LEFT_CHUNKS + lane / 8 % 2 * TILE_N + warp_column + lane / 16 * 8 + lane % 8;
 
     sum_t sums[BLOCKS_M][BLOCKS_N][4] = {{{0}}};
-    int offset = tap_of(&p, taps, item / RIGHT_ACROSS).x;
+    int offset = tap_of(&p, taps, tile.first_k + item / RIGHT_ACROSS).x;
     int fetched = 0;
     // Fetching runs STAGES - 1 tiles ahead, so the first turns only fetch.
-    NO_UNROLL for (int k0 = 0; k0 < p.depth + (STAGES - 1) * TILE_K; k0 += TILE_K) {
-        const bool multiplies = k0 >= (STAGES - 1) * TILE_K;
+    NO_UNROLL for (int k0 = tile.first_k; k0 < tile.end_k + (STAGES - 1) * TILE_K; k0 += TILE_K) {
+        const bool multiplies = k0 >= tile.first_k + (STAGES - 1) * TILE_K;
         if (multiplies) {
             AWAIT_COPIES(STAGES_IN_FLIGHT);
             barrier(CLK_LOCAL_MEM_FENCE);
         }
-        if (k0 < p.depth) {
+        if (k0 < tile.end_k) {
             local int4* stage = memory + fetched * STAGE_CHUNKS;
             const int left_k = k0 + item % TILE_K;
             const int right_k = k0 + item / RIGHT_ACROSS;
@@ -92,5 +92,5 @@ KERNEL product_mma(PRODUCT_ARGUMENTS, int row_length) {
                 staged[(m * 16 + i * 8) * (STAGING_PITCH / 2) + n * 4] = (sum2_t)(sums[m][n][2 * i], sums[m][n][2 * i + 1]);
     barrier(CLK_LOCAL_MEM_FENCE);
     const struct Epilogue e = EPILOGUE;
-    store_staged(&p, &e, &tile, (local const sum4_t*)memory, out, out_at, 0);
+    store_staged(&p, &e, &tile, (local const sum4_t*)memory, out, out_at, INT8_SUMS ? 0 : partial);
 }

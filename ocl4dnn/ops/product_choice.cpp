@@ -93,20 +93,20 @@ double estimateTime(const Device& device, const Product& product, const ProductK
 }
 
 void addSplits(const Device& device, const Product& product, const Tile& tile, std::vector<ProductKernel>& kernels) {
+    const int unit = readsChunks(tile.family) ? chunkLength(tile.family) : 1;
+    const int folded = foldedTaps(product, tile.family);
+    const int depth = divideUp(product.channels() * folded, unit) * (product.window.taps() / folded);
+    kernels.push_back({tile, depth, depth});
     // Int8 sums are never split: the parts would be an int32 tensor in memory and a second launch.
-    if (readsChunks(tile.family)) {
-        const int depth = divideUp(product.channels(), chunkLength(tile.family)) * product.window.taps();
-        kernels.push_back({tile, depth, depth});
+    if (product.right.type == Type::I8)
         return;
-    }
-    kernels.push_back({tile, product.depth(), product.depth()});
     const double capacity = 3.0 * device.computeUnits * tile.cost.resident;
     for (const int splits : {2, 3, 4, 6, 8, 12, 16, 24, 32, 64}) {
-        const int depthPerSplit = divideUp(divideUp(product.depth(), splits), tile.shape.k) * tile.shape.k;
-        if (depthPerSplit < leastSplitProductDepth || tileCount(product, tile.shape) * splits > capacity)
+        const int depthPerSplit = divideUp(divideUp(depth, splits), tile.shape.k) * tile.shape.k;
+        if (depthPerSplit * unit < leastSplitProductDepth || tileCount(product, tile.shape) * splits > capacity)
             break;
         if (depthPerSplit < kernels.back().depthPerSplit)
-            kernels.push_back({tile, product.depth(), depthPerSplit});
+            kernels.push_back({tile, depth, depthPerSplit});
     }
 }
 

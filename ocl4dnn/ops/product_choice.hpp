@@ -29,4 +29,14 @@ inline int chunkLength(Family family) {
     return family == Family::Half ? 8 : 16;
 }
 
+/// Few channels would leave most of each chunk empty, so a row of the window's taps is packed as further channels.
+/// That may at most double the packed image.
+inline int foldedTaps(const Product& product, Family family) {
+    const int taps = product.window.size[2];
+    const int length = chunkLength(family);
+    const bool folds = readsChunks(family) && product.channels() <= length / 2 &&
+                       divideUp(product.channels() * taps, 2 * length) <= product.window.stride[2];
+    return folds ? taps : 1;
+}
+
 } // namespace ocl4dnn

@@ -117,12 +117,20 @@ ProductOperands arrangeFloats(Plan& plan, const Product& product, const Tile& ti
     return operands;
 }
 
+/// The taps along the width that become channels, and how they slide.
+struct Fold {
+    int taps = 1;
+    int stride = 1;
+    int dilation = 1;
+};
+
 /// [image][group][channel][depth][height][width] to [image][group][chunk][padded depth, height and width],
 /// in a tensor of int32 whose shape and strides count chunks.
 Tensor packChunks(Plan& plan, const Tensor& in, Family family, const Window::Triple& pad, const Window::Triple& padded,
-                  int fill) {
+                  int fill, Fold fold) {
     const int length = chunkLength(family);
-    const Shape shape{in.shape[0], in.shape[1], divideUp(in.shape[2], length), padded[0], padded[1], padded[2]};
+    const Shape shape{in.shape[0], in.shape[1], divideUp(in.shape[2] * fold.taps, length),
+                      padded[0],   padded[1],   padded[2]};
     PackParams params{};
     params.count = elementCount(shape);
     for (int axis = 0; axis < 3; ++axis) {
@@ -138,12 +146,15 @@ Tensor packChunks(Plan& plan, const Tensor& in, Family family, const Window::Tri
     params.group_stride = in.strides[1];
     params.channel_stride = in.strides[2];
     params.fill = fill;
+    params.folded_taps = divisor(fold.taps);
+    params.fold_stride = fold.stride;
+    params.fold_dilation = fold.dilation;
     params.aligned_channels = in.shape[2] % length == 0 && in.permuted({0, 1, 3, 4, 5, 2}).hasAlignedRows(4);
 
     const Tensor memory = plan.derivedFrom(in, {params.count, 4}, Type::I32);
     Program program("pack");
     program.define("IN_TYPE", in.type).define("PACKS_HALVES", family == Family::Half);
-    program.define("VALUE", family == Family::Half ? "float" : "char");
+    program.define("VALUE", family == Family::Half ? "float" : "char").define("FOLDS", fold.taps > 1);
     plan.launch(program, params.count).in(in).out(memory).value(params);
     return {memory.storage, Type::I32, shape, denseStrides(shape), 0};
 }
@@ -162,7 +173,14 @@ ProductOperands arrangeChunks(Plan& plan, const Product& product, const ProductK
         }
         padded[axis] = static_cast<int>(std::min(window.extent(axis, outputs), maxElements + 1));
     }
-    const Tensor right = packChunks(plan, image, family, window.pad, padded, product.fill).permuted({1, 0, 2, 3, 4, 5});
+    Fold fold;
+    if (foldedTaps(product, family) > 1) {
+        fold = {window.size[2], window.stride[2], window.dilation[2]};
+        padded[2] = product.outSize[2];
+        window.size[2] = window.stride[2] = 1;
+    }
+    const Tensor right =
+        packChunks(plan, image, family, window.pad, padded, product.fill, fold).permuted({1, 0, 2, 3, 4, 5});
     Shape batched = right.shape;
     batched.insert(batched.begin(), 1);
     operands.right = right.broadcast(batched);
@@ -171,16 +189,16 @@ ProductOperands arrangeChunks(Plan& plan, const Product& product, const ProductK
         operands.taps = tapTable(operands.right, window, 1, {});
 
     const Shape& shape = product.left.shape;
-    if (family != Family::Half && window.taps() == 1 && product.left.strides[3] == 1) {
+    if (family != Family::Half && product.window.taps() == 1 && product.left.strides[3] == 1) {
         operands.left = product.left.at(4, 0);
         operands.leftIsAligned = operands.left.hasAlignedRows(16);
         // Activations are read where they lie, at any length, so that a fully connected layer is one launch.
         if (operands.leftIsAligned || !product.left.isConstant())
             return operands;
     }
-    const Tensor rows = product.left.reshaped({shape[1], shape[2], shape[3], 1, 1, shape[4]});
+    const Tensor rows = product.left.reshaped({shape[1], shape[2], shape[3], 1, window.taps(), fold.taps});
     const Shape packed{1, shape[1], shape[2], kernel.depth * chunkLength(family)};
-    operands.left = {packChunks(plan, rows, family, {0, 0, 0}, {1, 1, shape[4]}, 0).storage,
+    operands.left = {packChunks(plan, rows, family, {0, 0, 0}, {1, window.taps(), 1}, 0, {fold.taps}).storage,
                      family == Family::Half ? Type::F16 : Type::I8, packed, denseStrides(packed), 0};
     operands.leftIsAligned = true;
     return operands;

@@ -128,6 +128,16 @@ INSTANTIATE_TEST_SUITE_P(Kernels, Int8Product,
                                          Int8Kernel::Mma),
                          kernelName);
 
+TEST(Int8, FewChannelsTakeTheirTapsIntoTheChunks) {
+    ConvolutionCase problem = ConvolutionCase::square({2, 3, 24, 23}, 9, 7, 2);
+    for (const int dilation : {1, 2}) {
+        problem.window.dilation[2] = dilation;
+        Harness harness(false);
+        checkInt8Convolution(harness, problem);
+        EXPECT_TRUE(harness.defines("FOLDS 1"));
+    }
+}
+
 TEST(Int8, DepthwiseIsBitExact) {
     for (const ConvolutionCase& problem :
          {ConvolutionCase::square({2, 6, 21, 37}, 12, 3, 1, 6), ConvolutionCase::square({1, 5, 9, 9}, 5, 5, 2, 5)}) {
