@@ -45,7 +45,7 @@ def read_trial(units: int, problem: str, candidate: str, microseconds: str) -> T
     tiles = math.ceil(facts["rows"] / m) * math.ceil(facts["columns"] / n) * facts["batches"]
     launches, elements = (1, splits * facts["batches"] * facts["rows"] * facts["columns"]) if splits > 1 else (0, 0)
     if family == "half":
-        sizes = [facts["rows"] * taps, facts["columns"] * math.prod(lists["stride"])]
+        sizes = [facts["rows"] * taps, facts["columns"] * (math.prod(lists["stride"]) if taps > 1 else 1)]
         packed = [size for size, variable in zip(sizes, f"{facts['variable']:02}", strict=True) if variable == "1"]
         launches += len(packed)
         elements += sum(packed) * facts["channels"] * facts["batches"]

@@ -67,11 +67,12 @@ bool gathers(const Product& product) {
 
 /// The elements that are converted to halves on every run, and the launches that do it.
 std::pair<double, int> packingWork(const Product& product) {
-    std::pair<double, int> work{0, 0};
-    for (const Tensor* operand : {&product.left, &product.right})
-        if (!operand->isConstant())
-            work = {work.first + operand->count(), work.second + 1};
-    return work;
+    // A strided window of one pixel packs only what it reads.
+    const double right = product.window.taps() == 1 ? 1.0 * product.batches() * product.channels() * product.columns()
+                                                    : product.right.count();
+    const bool packsLeft = !product.left.isConstant();
+    const bool packsRight = !product.right.isConstant();
+    return {(packsLeft ? product.left.count() : 0) + (packsRight ? right : 0), packsLeft + packsRight};
 }
 
 /// perf/fit_tiles.py fits the tables to this same formula.
@@ -103,7 +104,7 @@ void addSplits(const Device& device, const Product& product, const Tile& tile, s
     const double capacity = 3.0 * device.computeUnits * tile.cost.resident;
     for (const int splits : {2, 3, 4, 6, 8, 12, 16, 24, 32, 64}) {
         const int depthPerSplit = divideUp(divideUp(depth, splits), tile.shape.k) * tile.shape.k;
-        if (depthPerSplit * unit < leastSplitProductDepth || tileCount(product, tile.shape) * splits > capacity)
+        if (depthPerSplit < leastSplitProductDepth || tileCount(product, tile.shape) * splits > capacity)
             break;
         if (depthPerSplit < kernels.back().depthPerSplit)
             kernels.push_back({tile, depth, depthPerSplit});
