@@ -83,9 +83,9 @@ TEST(Branches, AForeignLayerInPlaceFindsTheValuesInItsOutput) {
 }
 
 TEST(Branches, AConstantOfTheFormulaChangesAfterRunning) {
-    NetSpec spec = branchInput();
+    NetSpec spec{{randomMat({1, 8, 7, 6})}};
     const int product = spec.then(convolutionSpec(8, 8, 3));
-    const int scale = spec.then({"Scale", {}, {randomMat({1, 1})}});
+    const int scale = spec.then({"Scale", {{"axis", 0}}, {randomMat({1, 1})}});
     const int gate = spec.add(binarySpec("mul"), {product, spec.then({"Sigmoid"})});
     addTail(spec);
     cv::dnn::Net net = spec.build();
