@@ -82,8 +82,8 @@ TEST(Transfers, MemoryIsLockedOnceAndAgainAfterAFork) {
 
     const pid_t child = fork();
     ASSERT_GE(child, 0);
-    while (child == 0)
-        pause();
+    if (child == 0)
+        _exit(pause());
     randomMat(shapeOf(host)).copyTo(host);
     host.copyTo(device);
     EXPECT_EQ(spy->calls[Spy::CreateBuffer], 2);
