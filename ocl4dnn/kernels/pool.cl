@@ -13,19 +13,14 @@
 #define WINDOW_LOOP
 #endif
 
-// The index is that of the maximum in its plane, and is only kept with INDICES.
-struct Pooled {
-    float value;
-    int index;
-};
+#define NOTHING (MAXIMUM ? -INFINITY : 0.0f)
 
-#define NOTHING {MAXIMUM ? -INFINITY : 0.0f, -1}
-
-INLINE void absorb(struct Pooled* pooled, struct Pooled next) {
-    if (!MAXIMUM)
-        pooled->value += next.value;
-    else if (next.value > pooled->value | next.value != next.value | (INDICES && pooled->index < 0))
-        *pooled = next;
+// An index is that of the maximum in its plane, or -1, and is only kept with INDICES.
+// Value and index are no struct, because Mesa's compiler mixes up its fields.
+INLINE void absorb(float* result, int* index, float next, int next_index) {
+    const bool wins = next > *result | next != next | (INDICES && *index < 0);
+    *result = !MAXIMUM ? *result + next : wins ? next : *result;
+    *index = wins ? next_index : *index;
 }
 
 // How many positions of the window along one axis count.
@@ -45,27 +40,31 @@ KERNEL pool(IN(TYPE, in), OUT(TYPE, out), OUT(INDEX_TYPE, indices), struct Windo
     const int top = y * w.stride[1] - w.pad[1];
     const int left = x * w.stride[2] - w.pad[2];
     const int in_start = in_at + plane * w.in_size[0] * w.in_size[1] * w.in_size[2];
+    const int zero = QUANTIZED ? p.in_zero_point : 0;
 
-    struct Pooled pooled[STRIP];
-    UNROLL for (int i = 0; i < STRIP; ++i)
-        pooled[i] = (struct Pooled)NOTHING;
+    float pooled[STRIP];
+    int best[STRIP];
+    UNROLL for (int i = 0; i < STRIP; ++i) {
+        pooled[i] = NOTHING;
+        best[i] = -1;
+    }
     WINDOW_LOOP for (int kz = 0; kz < SIZE_Z; ++kz) {
         WINDOW_LOOP for (int row = 0; row < (STRIP - 1) * STRIDE_Y + SIZE_Y; ++row) {
             const bool has_row = (PLANAR || within(front + kz, w.in_size[0])) & within(top + row, w.in_size[1]);
             const int first = ((front + kz) * w.in_size[1] + top + row) * w.in_size[2] + left;
             global const STORED(TYPE)* line = in + (in_start + first);
-            struct Pooled across = NOTHING;
+            float across = NOTHING;
+            int best_across = -1;
             WINDOW_LOOP for (int kx = 0; kx < SIZE_X; ++kx) {
-                struct Pooled tap = NOTHING;
-                if (has_row & within(left + kx, w.in_size[2])) {
-                    tap.value = LOAD(TYPE, line, kx) - (QUANTIZED && !MAXIMUM ? p.in_zero_point : 0);
-                    tap.index = first + kx;
-                }
-                absorb(&across, tap);
+                const bool inside = has_row & within(left + kx, w.in_size[2]);
+                // LLVM 19 crashes on a conditional int8 load unless the other choice is an integer too.
+                const float value = inside ? LOAD(TYPE, line, kx) : zero;
+                const float tap = !MAXIMUM ? value - zero : inside ? value : NOTHING;
+                absorb(&across, &best_across, tap, inside ? first + kx : -1);
             }
             UNROLL for (int i = 0; i < STRIP; ++i)
                 if (within(row - i * STRIDE_Y, SIZE_Y))
-                    absorb(&pooled[i], across);
+                    absorb(pooled + i, best + i, across, best_across);
         }
     }
 
@@ -73,7 +72,7 @@ KERNEL pool(IN(TYPE, in), OUT(TYPE, out), OUT(INDEX_TYPE, indices), struct Windo
     const int width = covered(&w, &p, 2, left);
     UNROLL for (int i = 0; i < STRIP; ++i) {
         const int height = covered(&w, &p, 1, top + i * w.stride[1]);
-        float result = pooled[i].value;
+        float result = pooled[i];
         if (MAXIMUM) {
             result = min(min(depth, width), height) > 0 ? result : p.out_zero_point;
         } else {
@@ -84,7 +83,7 @@ KERNEL pool(IN(TYPE, in), OUT(TYPE, out), OUT(INDEX_TYPE, indices), struct Windo
         if (y + i < w.out_size[1].value) {
             STORE(TYPE, out, out_at + out_start + i * w.out_size[2].value, result);
             if (INDICES)
-                STORE(INDEX_TYPE, indices, indices_at + out_start + i * w.out_size[2].value, pooled[i].index);
+                STORE(INDEX_TYPE, indices, indices_at + out_start + i * w.out_size[2].value, best[i]);
         }
     }
 }
