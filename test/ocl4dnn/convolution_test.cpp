@@ -8,6 +8,10 @@
 namespace ocl4dnn::test {
 namespace {
 
+size_t chooseWinograd(const Choice& choice) {
+    return choice.candidates.back() == "winograd" ? 1 : 0;
+}
+
 Shape perChannelShape(const Shape& out) {
     Shape shape(out.size() - 1, 1);
     shape[0] = out[1];
@@ -117,25 +121,23 @@ TEST(Convolution, RandomGeometriesInFp16Precision) {
 }
 
 TEST(Convolution, Winograd) {
-    const Plan::Chooser winograd = [](const Choice& choice) { return choice.candidates.back() == "winograd" ? 1 : 0; };
     for (int trial = 0; trial < 6; ++trial) {
         ConvolutionCase problem =
             ConvolutionCase::square({pick(1, 3), pick(64, 80), pick(3, 13), 4 * pick(1, 3)}, pick(64, 70), 3);
         if (trial % 2 == 1)
             problem.window.pad = {0, pick(0, 2), pick(0, 2)};
-        Harness harness(trial % 2 == 0, {}, winograd);
+        Harness harness(trial % 2 == 0, {}, chooseWinograd);
         checkConvolution(harness, problem);
         EXPECT_TRUE(harness.launches("winograd_output"));
     }
-    Harness harness(true, {}, winograd);
+    Harness harness(true, {}, chooseWinograd);
     checkNonFinite(harness, ConvolutionCase::square({1, 64, 12, 12}, 64, 3));
     EXPECT_TRUE(harness.launches("winograd_output"));
 }
 
 TEST(Convolution, EveryAlgorithmStoresABranch) {
-    const Plan::Chooser winograd = [](const Choice& choice) { return choice.candidates.back() == "winograd" ? 1 : 0; };
     for (const bool aligned : {true, false}) {
-        Harness transformed(aligned, {}, winograd);
+        Harness transformed(aligned, {}, chooseWinograd);
         checkBranch(transformed, ConvolutionCase::square({1, 64, 5, 8}, 64, 3));
         EXPECT_TRUE(transformed.launches("winograd_output"));
         Harness depthwise(aligned, {}, {}, withComputeUnits(1));
