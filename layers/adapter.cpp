@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cctype>
+#include <sstream>
+#include <utility>
 
 namespace ocl4dnn {
 namespace {
@@ -15,13 +17,25 @@ std::vector<Value> listOf(const cv::dnn::LayerParams& params, const char* key) {
     return values;
 }
 
+std::string listShapes(const char* label, const std::vector<Shape>& shapes) {
+    std::string text = shapes.empty() ? "" : label;
+    for (const Shape& shape : shapes)
+        text += ' ' + toString(shape);
+    return text;
+}
+
 } // namespace
+
+const Tensor& LayerFacts::constant(size_t blob) const {
+    Tensor& tensor = constants_[blob];
+    if (!tensor)
+        tensor = Tensor::constant(blobs.at(blob));
+    return tensor;
+}
 
 const Tensor& LayerView::input(int index) const {
     if (index >= inputCount())
         reject(cv::format("the layer needs %d inputs, but has %d", index + 1, inputCount()));
-    if (!inputs[index])
-        throw Unsupported("the input must be in memory");
     return inputs[index];
 }
 
@@ -31,28 +45,17 @@ const Tensor& LayerView::floatInput(int index) const {
     return inputs[index];
 }
 
-Expr LayerView::value(int index) const {
-    return index < inputCount() && !inputs[index] ? upstream : Expr(input(index));
-}
-
 Tensor LayerView::blob(int index) const {
     const int position = index < 0 ? index + blobCount() : index;
     if (position < 0 || position >= blobCount())
         reject(cv::format("the layer needs blob %d, but has %d blobs", index, blobCount()));
-    return Tensor::constant(layer.blobs[position]);
+    return facts->constant(position);
 }
 
 Tensor LayerView::operand(int index) const {
     if (blobCount() > 0)
         return index <= blobCount() ? blob(index - 1) : Tensor();
     return index < inputCount() ? floatInput(index) : Tensor();
-}
-
-Epilogue LayerView::epilogue(Expr own, int channelAxis) const {
-    Epilogue result(downstream ? downstream(std::move(own)) : std::move(own), output(), channelAxis);
-    if (branch)
-        branch(result);
-    return result;
 }
 
 int LayerView::axis(int given) const {
@@ -85,6 +88,36 @@ Tensor alongAxis(const Tensor& values, const Tensor& like, int axis) {
     Shape shape(like.rank() - axis, 1);
     shape[0] = values.count();
     return values.reshaped(shape);
+}
+
+void lowerFormula(Graph& graph, const LayerView& layer, Expr (*express)(const LayerView&)) {
+    if (layer.outputs.size() == 1)
+        return graph.assign(layer.output(), express(layer));
+    requireEqual("the number of outputs", static_cast<int>(layer.outputs.size()), "that of inputs", layer.inputCount());
+    for (int i = 0; i < layer.inputCount(); ++i)
+        graph.assign(layer.outputs[i], express({layer.facts, {layer.inputs[i]}, {layer.outputs[i]}}));
+}
+
+void lowerRoutine(Graph& graph, const LayerView& layer, void (*plan)(Plan&, const LayerView&), bool takesViews) {
+    const auto planLayer = [plan, facts = layer.facts](Plan& target, const auto& inputs, const auto& outputs) {
+        plan(target, {facts, inputs, outputs});
+    };
+    graph.add(Routine{layer.params.type, layer.inputs, layer.outputs, planLayer, takesViews});
+}
+
+void rethrowNamed(const cv::Exception& error, const cv::dnn::LayerParams& params, const std::vector<cv::Mat>& blobs,
+                  const std::vector<Shape>& inputs) {
+    // A segment may have run in this layer's forward, and failed in another layer.
+    if (error.err.rfind("layer \"", 0) == 0)
+        throw error;
+    std::ostringstream text;
+    text << "layer \"" << params.name << "\" (" << params.type << "): " << error.err << listShapes("; inputs", inputs)
+         << listShapes("; blobs", shapesOf(blobs));
+    const char* separator = "; ";
+    for (const auto& [key, value] : params)
+        if (value.size() > 0 && value.size() <= 8)
+            text << std::exchange(separator, ", ") << key << '=' << value;
+    throw cv::Exception(error.code, text.str(), error.func, error.file, error.line);
 }
 
 } // namespace ocl4dnn

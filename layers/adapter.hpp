@@ -1,45 +1,50 @@
 #pragma once
 
 #include "layers/compat.hpp"
-#include "ocl4dnn/ops/epilogue.hpp"
+#include "ocl4dnn/graph/graph.hpp"
 #include "ocl4dnn/runtime/error.hpp"
 
 namespace ocl4dnn {
 
+/// What describes a layer. Graphs share it, since they may run after the layer is gone.
+struct LayerFacts {
+    /// OpenCV's own, for its public fields.
+    cv::Ptr<cv::dnn::Layer> layer;
+    cv::dnn::LayerParams params;
+    std::vector<cv::Mat> blobs;
+
+    /// The same tensor each time, so that its memory on the device is shared too.
+    const Tensor& constant(size_t blob) const;
+
+private:
+    mutable std::map<size_t, Tensor> constants_;
+};
+
 /// What an adapter sees of its layer.
 struct LayerView {
-    /// With the public fields and blobs as the user left them.
-    const cv::dnn::Layer& layer;
+    LayerView(std::shared_ptr<const LayerFacts> described, std::vector<Tensor> in, std::vector<Tensor> out)
+        : facts(std::move(described)), params(facts->params), inputs(std::move(in)), outputs(std::move(out)) {}
+
+    std::shared_ptr<const LayerFacts> facts;
     const cv::dnn::LayerParams& params;
-    /// An input that the previous fused layer hands over in registers has a shape and a type, but no storage.
+    /// Dense.
     std::vector<Tensor> inputs;
     std::vector<Tensor> outputs;
-    /// The formula of that input.
-    Expr upstream;
-    /// Applies the layers that are fused after this one.
-    std::function<Expr(Expr)> downstream;
-    /// Adds the chain's branch, if it has one.
-    std::function<void(Epilogue&)> branch = nullptr;
 
     template <class PublicClass>
     const PublicClass& as() const {
-        return dynamic_cast<const PublicClass&>(layer);
+        return dynamic_cast<const PublicClass&>(*facts->layer);
     }
     int inputCount() const { return static_cast<int>(inputs.size()); }
-    int blobCount() const { return static_cast<int>(layer.blobs.size()); }
-    /// Throws Unsupported for an input that is not in memory.
+    int blobCount() const { return static_cast<int>(facts->blobs.size()); }
     const Tensor& input(int index = 0) const;
     /// The same, for layers that compute in floats.
     const Tensor& floatInput(int index = 0) const;
     const Tensor& output() const { return outputs.front(); }
-    /// An input as an operand of a formula, whether it is in memory or not.
-    Expr value(int index = 0) const;
     /// Negative indices count from the end.
     Tensor blob(int index) const;
     /// Operand `index` of a layer whose later operands are either all blobs or all inputs. Empty if there is none.
     Tensor operand(int index) const;
-    /// The epilogue that applies the layer's own formula and then everything fused after it.
-    Epilogue epilogue(Expr own, int channelAxis) const;
 
     /// Checks the axis against the first input, and makes it non-negative.
     int axis(int given) const;
@@ -51,27 +56,23 @@ struct LayerView {
 /// One value per index of `axis`, shaped to broadcast against `like`.
 Tensor alongAxis(const Tensor& values, const Tensor& like, int axis);
 
-/// How the plugin runs one layer type. Functions throw Unsupported for what must go to OpenCV's layer.
+/// How the plugin runs one layer type. What must go to OpenCV's layer throws Unsupported, here or in its operator.
 struct Adapter {
     enum Trait {
-        /// plan() uses LayerView::epilogue().
-        HasEpilogue = 1,
         /// The layer only changes the shape whenever Net runs it in place.
-        IdleInPlace = 2,
-        /// Its formula reads other positions than the one it writes.
-        Rearranges = 4,
+        IdleInPlace = 1,
         /// The output holds indices, which halves cannot count past 2048.
-        FirstOutputIndexes = 8,
-        SecondOutputIndexes = 16,
+        FirstOutputIndexes = 2,
+        SecondOutputIndexes = 4,
+        /// Its blobs are matrices that OpenCV's layer packs once, so that edits in place do not reach it either.
+        PacksWeights = 8,
     };
 
-    /// The layer as a per-element formula, which can fuse with its neighbours.
-    Expr (*express)(const LayerView&) = nullptr;
-    /// Plans the layer. Without it, the formula is assigned to the output.
-    void (*plan)(Plan&, const LayerView&) = nullptr;
+    /// Adds the nodes that write the outputs.
+    void (*lower)(Graph&, const LayerView&) = nullptr;
     int traits = 0;
     /// The output of a layer that does not depend on the input's values.
-    cv::Mat (*constant)(const LayerView&) = nullptr;
+    Tensor (*constant)(const LayerView&) = nullptr;
     /// Rejects blobs that OpenCV's own finalize() would read past.
     void (*checkBlobs)(const cv::dnn::Layer&) = nullptr;
     /// A public field that users change between forwards.
@@ -79,5 +80,30 @@ struct Adapter {
 
     bool has(Trait trait) const { return (traits & trait) != 0; }
 };
+
+/// Lowers a layer that is a formula of each element. With several inputs and as many outputs, it applies to each pair.
+void lowerFormula(Graph& graph, const LayerView& layer, Expr (*express)(const LayerView&));
+template <Expr (*Express)(const LayerView&)>
+void formula(Graph& graph, const LayerView& layer) {
+    lowerFormula(graph, layer, Express);
+}
+
+/// Lowers a layer that no pass needs to understand. `plan` gets dense tensors, unless it takes views.
+void lowerRoutine(Graph& graph, const LayerView& layer, void (*plan)(Plan&, const LayerView&), bool takesViews = false);
+template <void (*PlanLayer)(Plan&, const LayerView&), bool TakesViews = false>
+void routine(Graph& graph, const LayerView& layer) {
+    lowerRoutine(graph, layer, PlanLayer, TakesViews);
+}
+
+/// Throws an exception that is being handled again, with the layer's name, shapes and parameters.
+[[noreturn]] void rethrowNamed(const cv::Exception& error, const cv::dnn::LayerParams& params,
+                               const std::vector<cv::Mat>& blobs, const std::vector<Shape>& inputs);
+
+template <class Array>
+std::vector<Shape> shapesOf(const std::vector<Array>& arrays) {
+    std::vector<Shape> shapes(arrays.size());
+    std::transform(arrays.begin(), arrays.end(), shapes.begin(), shapeOf<Array>);
+    return shapes;
+}
 
 } // namespace ocl4dnn

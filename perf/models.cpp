@@ -1,4 +1,4 @@
-#include "layers/node.hpp"
+#include "layers/opencv4/layer_state.hpp"
 #include "perf/bench.hpp"
 #include "test/support/spy.hpp"
 
@@ -53,9 +53,8 @@ double blobAndWeightBytes(ModelRun& model) {
         const cv::Ptr<cv::dnn::Layer> layer = model.net.getLayer(model.net.getLayerId(name));
         for (const cv::Mat& weights : layer->blobs)
             buffers[weights.data] = weights.total() * weights.elemSize();
-        for (const Blob& blob : nodeOf(layer.get())->outputs)
-            buffers[blob.buffer] =
-                std::max(buffers[blob.buffer], size_t(elementCount(blob.shape)) * CV_ELEM_SIZE(blob.depth));
+        for (const HostBlob& blob : stateOf(layer.get())->outputs())
+            buffers[blob.memory.u] = blob.memory.u->size;
     }
     size_t bytes = model.input.total() * model.input.elemSize();
     for (const auto& [buffer, size] : buffers)

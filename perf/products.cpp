@@ -1,3 +1,4 @@
+#include "ocl4dnn/ops/epilogue.hpp"
 #include "ocl4dnn/ops/matmul.hpp"
 #include "perf/bench.hpp"
 #include "plugin/inspection.hpp"
@@ -34,10 +35,10 @@ struct ProductData {
     std::function<void(Plan&)> planner(const Tensor& in, const Tensor& out) const {
         const int n = weights.shape[0];
         const Expr formula = type == Type::I8
-                                 ? requantizedSum(cv::Mat::zeros(1, n, CV_32S), Array({n}, int8Multiplier).toMat(), 0)
+                                 ? requantizedSum(Array({n}).constant(Type::I32), Array({n}, int8Multiplier).constant(), 0)
                                  : Expr::sum();
         return [=, right = weights.constant(type).transposed()](Plan& plan) {
-            planMatMul(plan, in, right, out, Epilogue(formula, out, 1));
+            planMatMul(plan, {in, right, out, formula});
         };
     }
 
@@ -144,12 +145,11 @@ void sweepTiles(const Words& models, double seconds, size_t candidates) {
             const ProductData data(size, argument == "float" ? Type::F32 : Type::I8);
             const std::vector slots{Tensor::slot(0, data.rows.shape, data.type),
                                     Tensor::slot(1, data.outShape(), data.type)};
-            tasks.push_back({data.planner(slots[0], slots[1]), slots, 1});
+            tasks.push_back({data.planner(slots[0], slots[1]), slots, 1, currentSettings()});
         }
     }
-    std::cout << "units\t" << Device::current().computeUnits << '\n';
     tune(tasks, {std::chrono::duration<double>(seconds), candidates}, [](const Trial& trial) {
-        std::cout << "trial\t" << trial.problem << '\t' << trial.candidate << '\t' << trial.microseconds << std::endl;
+        std::cout << "trial\t" << trial.problem << '\t' << trial.candidate << '\t' << trial.microseconds << '\t' << trial.work << std::endl;
     });
 }
 

@@ -1,9 +1,9 @@
-// Reading a net's last forward: the report, the profile and the work to tune.
+// Reading a net's last forward: the report, the profile, the graph and the work to tune.
 #include "plugin/inspection.hpp"
 
-#include "layers/chain.hpp"
-#include "layers/graph.hpp"
+#include "layers/opencv4/layer_state.hpp"
 #include "ocl4dnn/runtime/profiling.hpp"
+#include "plugin/report_formats.hpp"
 
 #include <ocl4dnn/plugin.hpp>
 
@@ -14,96 +14,133 @@ namespace {
 
 using Place = LayerReport::Place;
 
-std::vector<cv::Ptr<cv::dnn::Layer>> layersOf(const cv::dnn::Net& net) {
-    std::vector<cv::Ptr<cv::dnn::Layer>> layers;
-    for (const std::string& name : net.getLayerNames())
-        layers.push_back(net.getLayer(net.getLayerId(name)));
-    return layers;
+/// An executable of the last forward. `rows` maps the positions of its layers to their places in the report.
+struct Run {
+    const Executable* executable;
+    std::map<int, size_t> rows;
+};
+
+/// In the order of the layers, of which foreign ones are null.
+std::vector<Run> lastRuns(const std::vector<LayerState*>& layers) {
+    std::map<Tracer*, std::map<int, size_t>> unexplained;
+    for (size_t row = 0; row < layers.size(); ++row)
+        if (layers[row] && layers[row]->targetsOpenCL() && layers[row]->lastForward() == LayerState::LastForward::Traced)
+            unexplained[&layers[row]->tracer()][layers[row]->position()] = row;
+    std::vector<Run> runs;
+    for (auto& [tracer, rows] : unexplained) {
+        tracer->closeSegment();
+        for (const Recording* recording : tracer->recordings()) {
+            Run run{recording->executable(), {}};
+            bool isCurrent = true;
+            for (size_t step = 0; step < recording->compiledLength(); ++step) {
+                for (const Call::Member& member : recording->steps()[step].call->members) {
+                    auto row = rows.extract(member.position);
+                    isCurrent &= !row.empty();
+                    run.rows.insert(std::move(row));
+                }
+            }
+            if (isCurrent)
+                runs.push_back(std::move(run));
+        }
+    }
+    std::sort(runs.begin(), runs.end(), [](const Run& a, const Run& b) { return a.rows.begin()->second < b.rows.begin()->second; });
+    return runs;
 }
 
-void describeLaunches(const Chain& chain, const Plan& plan, LayerReport& row) {
-    for (const std::string& name : plan.kernelNames())
-        row.kernels.push_back({name});
-    if (!plan.choices().empty())
-        row.tile = plan.choices().back().candidates[plan.choices().back().chosen];
-    for (const Node* node : chain.computedLayers())
-        if (node != &chain.head())
-            row.fused.push_back(node->params.name);
-}
-
-LayerReport describe(const Node& node) {
+LayerReport describeAlone(const LayerState& layer) {
+    using LastForward = LayerState::LastForward;
     LayerReport row;
-    row.name = node.params.name;
-    row.type = node.params.type;
-    const Chain* chain = node.chain.get();
-    if (!node.targetsOpenCL()) {
+    row.name = layer.params.name;
+    row.type = layer.params.type;
+    if (!layer.targetsOpenCL() || layer.lastForward() == LastForward::OnHost) {
         row.place = Place::Host;
-        row.reason = "the net has not run on an OpenCL target";
-    } else if (!chain || chain->place() == Chain::Place::NotRun) {
-        row.place = Place::NotRun;
-    } else if (chain->place() == Chain::Place::Branch) {
-        row.place = Place::Fused;
-        row.fusedInto = chain->trunk()->head().params.name;
-    } else if (&chain->head() != &node) {
-        row.place = Place::Fused;
-        row.fusedInto = chain->head().params.name;
-    } else if (const std::optional<Plan>& plan = chain->plan(); plan && chain->place() == Chain::Place::Device) {
-        row.place = Place::Device;
-        describeLaunches(*chain, *plan, row);
-    } else {
-        row.place = chain->place() == Chain::Place::InPlace    ? Place::InPlace
-                    : chain->place() == Chain::Place::Constant ? Place::Constant
-                                                               : Place::Host;
-        row.reason = row.place == Place::Host ? chain->hostReason() : "";
+        row.reason = layer.targetsOpenCL() ? layer.hostReason() : "the net has not run on an OpenCL target";
+    } else if (layer.lastForward() != LastForward::None) {
+        row.place = layer.adapter.constant ? Place::Constant : Place::InPlace;
     }
     return row;
 }
 
-void addDeviceTimes(const cv::dnn::Net& net, Report& rows) {
-    std::vector<std::pair<KernelRun*, Interval>> runs;
-    const std::vector<cv::Ptr<cv::dnn::Layer>> layers = layersOf(net);
-    for (size_t i = 0; i < rows.size(); ++i) {
-        if (rows[i].place != Place::Device)
-            continue;
-        const std::vector<Event>& events = nodeOf(layers[i].get())->chain->events();
-        for (size_t k = 0; k < std::min(events.size(), rows[i].kernels.size()); ++k)
-            runs.emplace_back(&rows[i].kernels[k], intervalOf(events[k]));
+/// A layer that is in no node stays "in place": it has become a view, or nothing needs it.
+void describeRun(const Run& run, Report& report, bool withTimes) {
+    const std::vector<Node>& nodes = run.executable->graph().nodes;
+    const auto rowOf = [&](int position) -> LayerReport& { return report[run.rows.at(position)]; };
+    for (const Node& node : nodes) {
+        for (const int position : node.fused) {
+            LayerReport& row = rowOf(position);
+            if (row.place != Place::InPlace)
+                continue;
+            row.place = node.isFolded ? Place::Constant : Place::Fused;
+            row.fusedInto = node.isFolded ? "" : rowOf(node.layer).name;
+        }
     }
-    uint64_t origin = UINT64_MAX;
-    for (const auto& [run, interval] : runs)
-        origin = std::min(origin, interval.start);
-    for (const auto& [run, interval] : runs) {
-        run->startMicroseconds = 1e-3 * static_cast<double>(interval.start - origin);
-        run->microseconds = 1e-3 * static_cast<double>(interval.end - interval.start);
+    const std::vector<Event>& events = run.executable->events();
+    size_t launch = 0;
+    for (size_t i = 0; i < nodes.size(); ++i) {
+        LayerReport& row = rowOf(nodes[i].layer);
+        if (row.place != Place::Constant)
+            row.place = nodes[i].isFolded ? Place::Constant : Place::Device;
+        row.fusedInto.clear();
+        const Executable::Launches& launches = run.executable->launches()[i];
+        row.tile = launches.tile.empty() ? row.tile : launches.tile;
+        for (const std::string& kernel : launches.kernels) {
+            const Interval time = withTimes && launch < events.size() ? intervalOf(events[launch++]) : Interval{0, 0};
+            row.kernels.push_back({kernel, 1e-3 * static_cast<double>(time.start % (uint64_t{1} << 48)),
+                                   1e-3 * static_cast<double>(time.end - time.start)});
+        }
     }
+    for (const Node& node : nodes) {
+        LayerReport& head = rowOf(node.layer);
+        for (const int position : std::set<int>(node.fused.begin(), node.fused.end()))
+            if (rowOf(position).fusedInto == head.name)
+                head.fused.push_back(rowOf(position).name);
+    }
+}
+
+Report describe(const std::vector<LayerState*>& layers, bool withTimes = false) {
+    const std::vector<Run> runs = lastRuns(layers);
+    Report report(layers.size());
+    for (size_t row = 0; row < layers.size(); ++row)
+        if (layers[row])
+            report[row] = describeAlone(*layers[row]);
+    for (const Run& run : runs)
+        describeRun(run, report, withTimes);
+    return report;
+}
+
+Report describe(const cv::dnn::Net& net, bool withTimes) {
+    Report report = describe(statesOf(net), withTimes);
+    const std::vector<std::string> names = net.getLayerNames();
+    double origin = HUGE_VAL;
+    for (size_t row = 0; row < report.size(); ++row) {
+        const cv::Ptr<cv::dnn::Layer> layer = net.getLayer(net.getLayerId(names[row]));
+        if (!stateOf(layer.get()))
+            report[row] = {names[row], layer->type, Place::Foreign, {}, "", {}, "", "the layer is not the plugin's"};
+        for (const KernelRun& kernel : report[row].kernels)
+            origin = kernel.microseconds > 0 ? std::min(origin, kernel.startMicroseconds) : origin;
+    }
+    for (LayerReport& row : report)
+        for (KernelRun& kernel : row.kernels)
+            kernel.startMicroseconds = std::max(kernel.startMicroseconds - origin, 0.0);
+    return report;
 }
 
 } // namespace
 
+std::vector<LayerState*> statesOf(const cv::dnn::Net& net) {
+    std::vector<LayerState*> states;
+    for (const std::string& name : net.getLayerNames())
+        states.push_back(stateOf(net.getLayer(net.getLayerId(name)).get()));
+    return states;
+}
+
 Report report(const cv::dnn::Net& net) {
-    Report rows;
-    const std::vector<std::string> names = net.getLayerNames();
-    for (const cv::Ptr<cv::dnn::Layer>& layer : layersOf(net)) {
-        LayerReport row;
-        if (const Node* node = nodeOf(layer.get())) {
-            row = describe(*node);
-        } else {
-            row.name = names[rows.size()];
-            row.type = layer->type;
-            row.place = Place::Foreign;
-            row.reason = "the layer is not the plugin's";
-        }
-        rows.push_back(row);
-    }
-    return rows;
+    return describe(net, false);
 }
 
 Report report() {
-    Report rows;
-    if (const std::shared_ptr<Graph> graph = Graph::lastRun())
-        for (const Node* node : graph->nodes())
-            rows.push_back(describe(*node));
-    return rows;
+    const std::shared_ptr<SetUp> setUp = SetUp::lastRun();
+    return setUp ? describe(setUp->layers()) : Report();
 }
 
 Report profile(const cv::dnn::Net& net, const std::function<void()>& forward) {
@@ -113,25 +150,35 @@ Report profile(const cv::dnn::Net& net, const std::function<void()>& forward) {
     }
     {
         const ProfilingScope queue;
-        const Chain::KeepEvents events;
         forward();
+        lastRuns(statesOf(net));
     }
-    Report rows = report(net);
-    addDeviceTimes(net, rows);
-    return rows;
+    return describe(net, true);
+}
+
+std::string describeGraph(const cv::dnn::Net& net) {
+    const std::vector<LayerState*> layers = statesOf(net);
+    std::string text;
+    for (const Run& run : lastRuns(layers)) {
+        const auto nameOfLayer = [&](int position) { return printable(layers[run.rows.at(position)]->params.name); };
+        text += (text.empty() ? "" : "\n") + toString(run.executable->graph(), nameOfLayer);
+    }
+    return text;
 }
 
 std::vector<TuningTask> tuningTasks(const cv::dnn::Net& net) {
     std::vector<TuningTask> tasks;
-    for (const cv::Ptr<cv::dnn::Layer>& layer : layersOf(net))
-        if (const Node* node = nodeOf(layer.get()); node && describe(*node).place == Place::Device)
-            tasks.push_back(node->chain->tuningTask());
+    for (const Run& run : lastRuns(statesOf(net)))
+        for (TuningTask& task : run.executable->tuningTasks())
+            tasks.push_back(std::move(task));
     return tasks;
 }
 
 TuningSummary tune(const cv::dnn::Net& net, double seconds, const std::function<void(double)>& progress) {
+    const std::vector<LayerState*> layers = statesOf(net);
+    const std::vector<Run> runs = lastRuns(layers);
     const std::vector<TuningTask> tasks = tuningTasks(net);
-    if (tasks.empty())
+    if (runs.empty())
         reject("nothing to tune: run the net on an OpenCL target first, with the plugin registered");
     TuningSummary summary;
     summary.complete = seconds > 0;
@@ -144,10 +191,10 @@ TuningSummary tune(const cv::dnn::Net& net, double seconds, const std::function<
         if (progress)
             progress(std::clamp((std::chrono::steady_clock::now() - start) / limits.time, share, 1.0));
     });
-    const Settings settings = currentSettings();
+    const Settings settings = layers[runs[0].rows.begin()->second]->settings();
     addTuning(Device::current(), settings, results);
     // Makes every net plan again, with the new results.
-    setSettings(settings);
+    noteChangeOfSettings();
     summary.problems = results.size();
     summary.file = tuningFile(Device::current(), settings).string();
     return summary;

@@ -6,7 +6,12 @@
 
 namespace ocl4dnn {
 
-/// The work that the net's last forward did on the device. Valid until the net is set up again.
+class LayerState;
+
+/// Of each layer in order. Those that are not the plugin's are null.
+std::vector<LayerState*> statesOf(const cv::dnn::Net& net);
+
+/// The work of the net's last forward that has a choice of kernels.
 std::vector<TuningTask> tuningTasks(const cv::dnn::Net& net);
 
 } // namespace ocl4dnn

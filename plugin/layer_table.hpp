@@ -2,7 +2,7 @@
 #pragma once
 
 #include "layers/adapters/adapters.hpp"
-#include "layers/wrapper.hpp"
+#include "layers/opencv4/wrapper.hpp"
 #include "plugin/registry.hpp"
 
 namespace ocl4dnn::table {

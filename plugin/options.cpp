@@ -1,7 +1,7 @@
 #include "plugin/options.hpp"
 
-#include "ocl4dnn/runtime/error.hpp"
-#include "ocl4dnn/runtime/settings.hpp"
+#include "layers/opencv4/layer_state.hpp"
+#include "plugin/inspection.hpp"
 
 #include <ocl4dnn/plugin.hpp>
 
@@ -66,6 +66,14 @@ Option optionNamed(const std::string& name) {
     return options[indexAmong(names, name, "option")];
 }
 
+std::vector<LayerState*> layersWithOptions(const cv::dnn::Net& net) {
+    std::vector<LayerState*> layers = statesOf(net);
+    layers.erase(std::remove(layers.begin(), layers.end(), nullptr), layers.end());
+    if (layers.empty())
+        reject("the net has none of the plugin's layers: call registerLayers() before loading it");
+    return layers;
+}
+
 std::mutex optionsMutex;
 
 } // namespace
@@ -98,6 +106,20 @@ void setOption(const std::string& name, const std::string& value) {
 std::string option(const std::string& name) {
     readEnvironmentOnce();
     return optionNamed(name).get(currentSettings());
+}
+
+void setOption(cv::dnn::Net& net, const std::string& name, const std::string& value) {
+    const Option chosen = optionNamed(name);
+    const LayerState::Overrides apply = [chosen, value](Settings& settings) { chosen.set(settings, value, chosen.name); };
+    Settings trial;
+    apply(trial);
+    for (LayerState* layer : layersWithOptions(net))
+        layer->overrides[chosen.name] = apply;
+    noteChangeOfSettings();
+}
+
+std::string option(const cv::dnn::Net& net, const std::string& name) {
+    return optionNamed(name).get(layersWithOptions(net).front()->settings());
 }
 
 } // namespace ocl4dnn

@@ -1,3 +1,5 @@
+#include "plugin/report_formats.hpp"
+
 #include <ocl4dnn/plugin.hpp>
 
 #include <algorithm>
@@ -85,12 +87,16 @@ std::string details(const LayerReport& layer) {
 
 } // namespace
 
+std::string printable(const std::string& name) {
+    return escaped(name, "");
+}
+
 std::string toTable(const Report& layers) {
     using Row = std::array<std::string, 5>;
     std::vector<Row> rows{{"layer", "type", "ran", "device us", "how"}};
     for (const LayerReport& layer : layers)
-        rows.push_back({escaped(layer.name, ""), escaped(layer.type, ""), placeName(layer.place),
-                        deviceTime(layer) > 0 ? decimal(deviceTime(layer)) : "", escaped(details(layer), "")});
+        rows.push_back({printable(layer.name), printable(layer.type), placeName(layer.place),
+                        deviceTime(layer) > 0 ? decimal(deviceTime(layer)) : "", printable(details(layer))});
     std::array<size_t, 5> widths{};
     for (const Row& row : rows)
         for (size_t column = 0; column < row.size(); ++column)

@@ -58,7 +58,7 @@ Expr expressActivation(const LayerView& layer) {
     const Type type = layer.inputs[0].type;
     if (type == Type::I32 || type == Type::U8)
         throw Unsupported(std::string("activations take floats, not ") + nameOf(type));
-    const Expr x = layer.value();
+    const Expr x = layer.input();
     const std::string& name = layer.params.type;
     if (const char* function = plainFunction(name))
         return call(function, {x});
@@ -95,6 +95,6 @@ Expr expressActivation(const LayerView& layer) {
 
 } // namespace
 
-const Adapter activation{expressActivation};
+const Adapter activation{formula<expressActivation>};
 
 } // namespace ocl4dnn::adapters

@@ -1,6 +1,5 @@
 #include "layers/adapters/adapters.hpp"
 #include "layers/adapters/quantization.hpp"
-#include "ocl4dnn/ops/elementwise.hpp"
 
 #include <cmath>
 #include <set>
@@ -45,7 +44,7 @@ Expr expressBatchNorm(const LayerView& layer) {
         offsets(c) = static_cast<float>(bias[c] - factor * mean[c] * share);
     }
     const auto along = [&](const cv::Mat& values) { return alongAxis(Tensor::constant(values), layer.inputs[0], 1); };
-    return call("add", {call("mul", {layer.value(), along(factors)}), along(offsets)});
+    return call("add", {call("mul", {layer.input(), along(factors)}), along(offsets)});
 }
 
 /// Shapes a Scale layer's operand to the run of axes, from `axis` on, that has as many elements.
@@ -73,12 +72,12 @@ Expr expressScale(const LayerView& layer) {
     };
     const auto operand = [&](int blob) -> Expr {
         if (layer.blobCount() == 0 && layer.inputCount() > 1 && layer.inputs[1].shape == in.shape)
-            return real(layer.value(1), 1);
+            return real(layer.input(1), 1);
         const Tensor values = layer.blobCount() > 0 ? layer.blob(blob) : layer.input(1);
         const Expr spanned = spanningAxes(values, in, values.count() == 1 ? 0 : layer.axis(fields.axis));
         return layer.blobCount() > 0 ? spanned : real(spanned, 1);
     };
-    Expr result = real(layer.value(), 0);
+    Expr result = real(layer.input(), 0);
     if (layer.params.type == "Compare")
         return call(fields.mode == "equal" || fields.mode == "greater" ? fields.mode : "less", {result, operand(-1)});
     if (!fields.hasBias || layer.blobCount() == 2)
@@ -122,20 +121,8 @@ Tensor withRank(const Tensor& input, int rank) {
     return input.reshaped(shape);
 }
 
-Expr expressEltwise(const LayerView& layer) {
-    const Tensor& out = layer.output();
-    std::map<int, Expr> values;
-    for (int i = 0; i < layer.inputCount(); ++i) {
-        const Tensor& input = layer.inputs[i];
-        if (input.rank() < 2 || input.shape[1] != out.shape[1])
-            throw Unsupported("the inputs' channels differ");
-        values[i] = input.rank() == out.rank() ? layer.value(i) : withRank(layer.input(i), out.rank());
-    }
-    return combineEltwise(layer, values);
-}
-
 /// Inputs may have fewer channels than the output. Each range of channels combines the inputs that reach it.
-void planEltwise(Plan& plan, const LayerView& layer) {
+void lowerEltwise(Graph& graph, const LayerView& layer) {
     const Tensor& out = layer.output();
     if (out.rank() < 2)
         throw Unsupported("the output has no channel axis");
@@ -148,9 +135,11 @@ void planEltwise(Plan& plan, const LayerView& layer) {
         for (int i = 0; i < layer.inputCount(); ++i)
             if (const Tensor input = withRank(layer.input(i), out.rank()); input.shape[1] >= end)
                 values[i] = input.sliced(1, first, end - first);
-        planAssign(plan, out.sliced(1, first, end - first), combineEltwise(layer, values));
+        graph.assign(out.sliced(1, first, end - first), combineEltwise(layer, values));
         first = end;
     }
+    // Inputs that are all broadcast along the channels, or all narrower, would leave some unwritten.
+    requireEqual("the widest input's channel count", first, "the output's", out.shape[1]);
 }
 
 Expr expressNary(const LayerView& layer) {
@@ -158,7 +147,7 @@ Expr expressNary(const LayerView& layer) {
     std::vector<Expr> values;
     values.reserve(layer.inputs.size());
     for (int i = 0; i < layer.inputCount(); ++i)
-        values.push_back(layer.value(i));
+        values.push_back(layer.input(i));
     if (operation == "max" || operation == "min")
         return fold(operation, std::move(values));
     if (operation == "mean")
@@ -181,9 +170,9 @@ Expr expressNary(const LayerView& layer) {
 
 } // namespace
 
-const Adapter batchNorm{expressBatchNorm};
-const Adapter scale{expressScale};
-const Adapter eltwise{expressEltwise, planEltwise};
-const Adapter naryEltwise{expressNary};
+const Adapter batchNorm{formula<expressBatchNorm>};
+const Adapter scale{formula<expressScale>};
+const Adapter eltwise{lowerEltwise};
+const Adapter naryEltwise{formula<expressNary>};
 
 } // namespace ocl4dnn::adapters

@@ -9,12 +9,19 @@ namespace {
 
 constexpr const char* selectsBoxes = "box selection stays with OpenCV";
 
-cv::Mat constantBlob(const LayerView& layer) {
-    return layer.blob(0).storage->host;
+/// It stays FP32 on the FP16 target, like any other weights.
+Tensor constantBlob(const LayerView& layer) {
+    const cv::Mat& given = layer.facts->blobs.at(0);
+    const int depth = isFloat(layer.output().type) ? CV_32F : depthOf(layer.output().type);
+    if (given.depth() == depth)
+        return layer.blob(0);
+    cv::Mat converted;
+    given.convertTo(converted, depth);
+    return Tensor::constant(converted);
 }
 
 /// The boxes depend on shapes alone. A new layer computes them, as OpenCV's keeps its steps from the first size.
-cv::Mat priorBoxes(const LayerView& layer) {
+Tensor priorBoxes(const LayerView& layer) {
     std::vector<cv::Mat> inputs;
     inputs.reserve(layer.inputs.size());
     for (const Tensor& input : layer.inputs)
@@ -24,7 +31,7 @@ cv::Mat priorBoxes(const LayerView& layer) {
     const cv::Ptr<cv::dnn::Layer> generator = cv::dnn::PriorBoxLayer::create(layer.params);
     generator->finalize(cv::InputArrayOfArrays(inputs), cv::OutputArrayOfArrays(outputs));
     generator->forward(inputs, outputs, internals);
-    return outputs[0];
+    return Tensor::constant(outputs[0]);
 }
 
 float suppressionThreshold(const cv::dnn::Layer& layer) {
@@ -32,7 +39,7 @@ float suppressionThreshold(const cv::dnn::Layer& layer) {
 }
 
 void planRegionLayer(Plan& plan, const LayerView& layer) {
-    if (suppressionThreshold(layer.layer) > 0)
+    if (suppressionThreshold(*layer.facts->layer) > 0)
         throw Unsupported(std::string(selectsBoxes) + ", and nms_threshold is above zero");
     const cv::dnn::LayerParams& params = layer.params;
     Region problem;
@@ -59,10 +66,10 @@ void planRegionLayer(Plan& plan, const LayerView& layer) {
 
 } // namespace
 
-const Adapter constant{nullptr, nullptr, 0, constantBlob};
-const Adapter priorBox{nullptr, nullptr, 0, priorBoxes};
-const Adapter region{nullptr, planRegionLayer, 0, nullptr, nullptr, suppressionThreshold};
-const Adapter boxSelection{nullptr, [](Plan&, const LayerView&) { throw Unsupported(selectsBoxes); }};
+const Adapter constant{nullptr, 0, constantBlob};
+const Adapter priorBox{nullptr, 0, priorBoxes};
+const Adapter region{routine<planRegionLayer>, 0, nullptr, nullptr, suppressionThreshold};
+const Adapter boxSelection{[](Graph&, const LayerView&) { throw Unsupported(selectsBoxes); }};
 const Adapter hostOnly{};
 
 } // namespace ocl4dnn::adapters

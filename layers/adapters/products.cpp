@@ -1,6 +1,5 @@
 #include "layers/adapters/adapters.hpp"
 #include "layers/adapters/quantization.hpp"
-#include "ocl4dnn/ops/matmul.hpp"
 
 namespace ocl4dnn::adapters {
 namespace {
@@ -12,42 +11,42 @@ Tensor asOperand(const LayerView& layer, const Tensor& matrices, const char* tra
 }
 
 /// Every axis before the layer's is a row, and all from it on are summed over.
-void planFullyConnected(Plan& plan, const LayerView& layer, const Tensor& in, const Expr& own) {
+void lowerFullyConnected(Graph& graph, const LayerView& layer, const Tensor& in, const Expr& own) {
     const int axis = layer.axis(layer.as<cv::dnn::InnerProductLayer>().axis);
     const int rows = elementCount(in.shape, 0, axis);
     const int columns = layer.output().size(-1);
     const Tensor weights = layer.blob(0);
     requireEqual("the weights' row count", weights.shape[0], "the number of outputs", columns);
-    planMatMul(plan, in.reshaped({rows, in.count() / rows}),
+    graph.add(MatMul{in.reshaped({rows, in.count() / rows}),
                weights.reshaped({columns, weights.count() / columns}).transposed(),
-               layer.output().reshaped({rows, columns}), layer.epilogue(own, -1));
+               layer.output().reshaped({rows, columns}), own});
 }
 
-void planInnerProduct(Plan& plan, const LayerView& layer) {
+void lowerInnerProduct(Graph& graph, const LayerView& layer) {
     const Tensor& in = layer.floatInput();
     const Tensor& out = layer.output();
     if (layer.blobCount() == 0)
-        return planMatMul(plan, asOperand(layer, in, "transA"), asOperand(layer, layer.input(1), "transB"), out,
-                          layer.epilogue(Expr::sum(), -1));
+        return graph.add(MatMul{asOperand(layer, in, "transA"), asOperand(layer, layer.input(1), "transB"), out,
+                          Expr::sum()});
     if (!isFloat(layer.blob(0).type))
         reject(cv::format("the weights are %s, but the layer takes floats", nameOf(layer.blob(0).type)));
     Expr own = Expr::sum();
     if (layer.params.get<bool>("bias_term", true))
         own = call("add", {own, alongAxis(layer.blob(1), out, out.rank() - 1)});
     if (!layer.params.get<bool>("is_matmul", false))
-        return planFullyConnected(plan, layer, in, own);
+        return lowerFullyConnected(graph, layer, in, own);
     // The weights are a stack of [N][K] matrices that the input's matrices use in turn.
     const int n = out.size(-1);
     const int k = in.size(-1);
     const int stack = std::max(1, layer.blob(0).count() / n / k);
     const int m = in.size(std::max(-2, -in.rank()));
     const int turns = in.count() / m / k / stack;
-    planMatMul(plan, in.reshaped({turns, stack, m, k}), layer.blob(0).reshaped({stack, n, k}).transposed(),
-               out.reshaped({turns, stack, m, n}), layer.epilogue(own, -1));
+    graph.add(MatMul{in.reshaped({turns, stack, m, k}), layer.blob(0).reshaped({stack, n, k}).transposed(),
+               out.reshaped({turns, stack, m, n}), own});
 }
 
-void planInnerProductInt8(Plan& plan, const LayerView& layer) {
-    planFullyConnected(plan, layer, int8Input(layer), requantizedOutput(layer));
+void lowerInnerProductInt8(Graph& graph, const LayerView& layer) {
+    lowerFullyConnected(graph, layer, int8Input(layer), requantizedOutput(layer, layer.output().rank() - 1));
 }
 
 /// alpha * sum + beta * C
@@ -69,7 +68,7 @@ Expr scaledWithBias(const LayerView& layer, Tensor bias) {
     return call("add", {own, beta == 1 ? Expr(bias) : call("mul", {bias, beta})});
 }
 
-void planGemm(Plan& plan, const LayerView& layer) {
+void lowerGemm(Graph& graph, const LayerView& layer) {
     const cv::dnn::LayerParams& params = layer.params;
     const Tensor a = asOperand(layer, layer.input(), "transA");
     const Tensor b = asOperand(layer, params.get<bool>("constB", false) ? layer.blob(0) : layer.input(1), "transB");
@@ -79,24 +78,27 @@ void planGemm(Plan& plan, const LayerView& layer) {
     // The output has the leading axes of A folded into its rows.
     Shape shape = a.shape;
     shape.back() = b.size(-1);
-    planMatMul(plan, a, b, layer.output().reshaped(shape), layer.epilogue(scaledWithBias(layer, bias), -1));
+    Expr epilogue = scaledWithBias(layer, bias);
+    Expr::forEach(epilogue, Expr::Kind::Input,
+                  [&](Expr& leaf) { leaf.tensor = leaf.tensor.broadcast(layer.output().shape).reshaped(shape); });
+    graph.add(MatMul{a, b, layer.output().reshaped(shape), epilogue});
 }
 
-void planMatMulLayer(Plan& plan, const LayerView& layer) {
+void lowerMatMul(Graph& graph, const LayerView& layer) {
     const Tensor b = layer.blobCount() > 0 ? layer.blob(0) : layer.input(1);
     Tensor bias;
     if (layer.inputCount() + layer.blobCount() > 2)
         bias = layer.blobCount() > 1 ? layer.blob(-1) : layer.input(layer.inputCount() - 1);
     const Tensor left = asOperand(layer, layer.input(), "transA");
     const Tensor right = asOperand(layer, b, "transB");
-    planMatMul(plan, left, right, layer.output(), layer.epilogue(scaledWithBias(layer, bias), -1));
+    graph.add(MatMul{left, right, layer.output(), scaledWithBias(layer, bias)});
 }
 
 } // namespace
 
-const Adapter innerProduct{nullptr, planInnerProduct, Adapter::HasEpilogue};
-const Adapter innerProductInt8{nullptr, planInnerProductInt8, Adapter::HasEpilogue, nullptr, checkInt8Blobs};
-const Adapter gemm{nullptr, planGemm, Adapter::HasEpilogue};
-const Adapter matMul{nullptr, planMatMulLayer, Adapter::HasEpilogue};
+const Adapter innerProduct{lowerInnerProduct, Adapter::PacksWeights};
+const Adapter innerProductInt8{lowerInnerProductInt8, Adapter::PacksWeights, nullptr, checkInt8Blobs};
+const Adapter gemm{lowerGemm, Adapter::PacksWeights};
+const Adapter matMul{lowerMatMul, Adapter::PacksWeights};
 
 } // namespace ocl4dnn::adapters

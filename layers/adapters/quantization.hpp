@@ -17,6 +17,6 @@ Expr quantizedOutput(const LayerView& layer, Expr value);
 
 /// Of a convolution or a fully connected layer: int8 weights, then a bias and a multiplier for each output.
 void checkInt8Blobs(const cv::dnn::Layer& layer);
-Expr requantizedOutput(const LayerView& layer);
+Expr requantizedOutput(const LayerView& layer, int channelAxis);
 
 } // namespace ocl4dnn::adapters

@@ -1,5 +1,6 @@
 #include "layers/adapters/adapters.hpp"
 #include "layers/adapters/quantization.hpp"
+#include "ocl4dnn/ops/epilogue.hpp"
 
 #include <cmath>
 
@@ -44,9 +45,9 @@ void checkInt8Blobs(const cv::dnn::Layer& layer) {
     requireEqual("the number of multipliers", static_cast<int>(blobs[2].total()), "the number of outputs", outputs);
 }
 
-Expr requantizedOutput(const LayerView& layer) {
-    checkInt8Blobs(layer.layer);
-    const std::vector<cv::Mat>& blobs = layer.layer.blobs;
+Expr requantizedOutput(const LayerView& layer, int channelAxis) {
+    checkInt8Blobs(*layer.facts->layer);
+    const std::vector<cv::Mat>& blobs = layer.facts->blobs;
     CV_CheckTypeEQ(blobs[0].type(), CV_8SC1, "int8 weights");
     CV_CheckTypeEQ(blobs[1].type(), CV_32SC1, "int32 bias");
     CV_CheckTypeEQ(blobs[2].type(), CV_32FC1, "float multipliers");
@@ -55,7 +56,8 @@ Expr requantizedOutput(const LayerView& layer) {
     checkedScale(layer.params.get<float>("input_scale", 1));
     checkedScale(layer.params.get<float>("scales", 1));
     checkedZeroPoint(layer.params.get<int>("input_zeropoint", 0));
-    return requantizedSum(blobs[1], blobs[2], checkedZeroPoint(layer.params.get<int>("zeropoints")));
+    const auto perChannel = [&](int blob) { return alongAxis(layer.blob(blob), layer.output(), channelAxis); };
+    return requantizedSum(perChannel(1), perChannel(2), checkedZeroPoint(layer.params.get<int>("zeropoints")));
 }
 
 namespace {
@@ -83,39 +85,47 @@ Expr convert(const LayerView& layer, const char* function) {
         return alongAxis(Tensor::constant(cv::Mat(values, true)), layer.inputs[0],
                          layer.axis(layer.params.get<int>("axis", 1)));
     };
-    return call(function, {layer.value(), operand(scales), operand(offsets)});
+    return call(function, {layer.input(), operand(scales), operand(offsets)});
+}
+
+Expr expressQuantize(const LayerView& layer) {
+    return convert(layer, "quantize");
+}
+
+Expr expressDequantize(const LayerView& layer) {
+    return convert(layer, "dequantize");
 }
 
 Expr expressRequantize(const LayerView& layer) {
-    const Expr scaled = call("mul", {layer.value(), checkedScale(layer.params.get<float>("scale", 1))});
+    const Expr scaled = call("mul", {layer.input(), checkedScale(layer.params.get<float>("scale", 1))});
     return call("to_int8", {call("add", {scaled, layer.params.get<float>("shift", 0)})});
 }
 
 Expr expressTable(const LayerView& layer) {
     // OpenCV leaves the table out where the clamp to int8 does all the work.
     if (layer.blobCount() == 0)
-        return layer.value();
+        return layer.input();
     const Tensor table = layer.blob(0);
     requireEqual("the table's size", table.count(), "the number of int8 values", 256);
     if (table.type != Type::I8 || layer.inputs[0].type != Type::I8)
         reject(cv::format("the table is %s and the input %s, but both must be i8", nameOf(table.type),
                           nameOf(layer.inputs[0].type)));
-    return call("lookup", {layer.value(), Expr::table(table)});
+    return call("lookup", {layer.input(), Expr::table(table)});
 }
 
 Expr expressBatchNormInt8(const LayerView& layer) {
     const Expr real =
-        dequantized(layer.value(), layer.params.get<float>("input_scale"), layer.params.get<int>("input_zeropoint"));
+        dequantized(layer.input(), layer.params.get<float>("input_scale"), layer.params.get<int>("input_zeropoint"));
     const Expr scaled = call("mul", {real, alongAxis(layer.blob(0), layer.inputs[0], 1)});
     return quantizedOutput(layer, call("add", {scaled, alongAxis(layer.blob(1), layer.inputs[0], 1)}));
 }
 
 } // namespace
 
-const Adapter quantize{[](const LayerView& layer) { return convert(layer, "quantize"); }};
-const Adapter dequantize{[](const LayerView& layer) { return convert(layer, "dequantize"); }};
-const Adapter requantize{expressRequantize};
-const Adapter activationInt8{expressTable};
-const Adapter batchNormInt8{expressBatchNormInt8};
+const Adapter quantize{formula<expressQuantize>};
+const Adapter dequantize{formula<expressDequantize>};
+const Adapter requantize{formula<expressRequantize>};
+const Adapter activationInt8{formula<expressTable>};
+const Adapter batchNormInt8{formula<expressBatchNormInt8>};
 
 } // namespace ocl4dnn::adapters

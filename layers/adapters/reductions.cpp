@@ -32,7 +32,7 @@ void planReduceLayer(Plan& plan, const LayerView& layer) {
         const int lines = layer.output().count();
         requireEqual("the length to reduce", elementCount(layer.integers(trailingReducedSizes)), "the input's",
                      in.count() / lines);
-        return planReduce(plan, reduction, in.reshaped({lines, in.count() / lines}), {1}, layer.output());
+        return planReduce(plan, reduction, reshapeOrCopy(plan, in, {lines, in.count() / lines}), {1}, layer.output());
     }
     std::vector<int> axes = layer.integers("axes");
     if (axes.empty() && layer.params.get<bool>("noop_with_empty_axes", false))
@@ -67,7 +67,7 @@ Normalization normalizationFrom(const LayerView& layer, Mode mode, int firstAxis
     return problem;
 }
 
-void planSoftmax(Plan& plan, const LayerView& layer) {
+void lowerSoftmax(Graph& graph, const LayerView& layer) {
     const cv::dnn::LayerParams& params = layer.params;
     const int axis = params.has("axis") ? params.get<int>("axis") : isQuantized(layer) ? 1 : defaultSoftmaxAxis();
     const Mode mode = layer.as<cv::dnn::SoftmaxLayer>().logSoftMax ? Mode::LogSoftmax : Mode::Softmax;
@@ -75,11 +75,11 @@ void planSoftmax(Plan& plan, const LayerView& layer) {
     if (!isQuantized(layer) || !params.get<bool>("coerced_2d", false))
         problem.endAxis = problem.firstAxis + 1;
     if (isQuantized(layer)) {
-        problem.inScale = checkedScale(softmaxInputScale(params, layer.layer.blobs));
+        problem.inScale = checkedScale(softmaxInputScale(params, layer.facts->blobs));
         problem.outScale = checkedScale(params.get<float>("scales"));
         problem.outZeroPoint = checkedZeroPoint(params.get<int>("zeropoints"));
     }
-    planNormalization(plan, problem);
+    graph.add(problem);
 }
 
 void planLrn(Plan& plan, const LayerView& layer) {
@@ -94,15 +94,15 @@ void planLrn(Plan& plan, const LayerView& layer) {
         planLocalResponse(plan, response, layer.floatInput(static_cast<int>(i)), layer.outputs[i]);
 }
 
-void planMvn(Plan& plan, const LayerView& layer) {
+void lowerMvn(Graph& graph, const LayerView& layer) {
     const auto& fields = layer.as<cv::dnn::MVNLayer>();
     Normalization problem =
         normalizationFrom(layer, fields.normVariance ? Mode::Standardize : Mode::Centre, fields.acrossChannels ? 1 : 2);
     problem.epsilon = fields.eps;
-    planNormalization(plan, problem);
+    graph.add(problem);
 }
 
-void planNormalize(Plan& plan, const LayerView& layer) {
+void lowerNormalize(Graph& graph, const LayerView& layer) {
     const auto& fields = layer.as<cv::dnn::NormalizeBBoxLayer>();
     const int firstAxis = layer.params.get<int>("start_axis", 1);
     const int lastAxis =
@@ -112,17 +112,17 @@ void planNormalize(Plan& plan, const LayerView& layer) {
     problem.epsilon = fields.epsilon;
     problem.power = fields.pnorm;
     problem.scale = layer.operand(1);
-    planNormalization(plan, problem);
+    graph.add(problem);
 }
 
-void planLayerNorm(Plan& plan, const LayerView& layer) {
+void lowerLayerNorm(Graph& graph, const LayerView& layer) {
     Normalization problem = normalizationFrom(layer, Mode::Standardize, layer.axis(layer.params.get<int>("axis", -1)));
     problem.scale = layer.operand(1);
     problem.shift = layer.operand(2);
-    planNormalization(plan, problem);
+    graph.add(problem);
 }
 
-void planGroups(Plan& plan, const LayerView& layer, int groups) {
+void lowerGroups(Graph& graph, const LayerView& layer, int groups) {
     Normalization problem = normalizationFrom(layer, Mode::Standardize, 2);
     const Shape shape = problem.in.shape;
     if (groups < 1 || shape.at(1) % groups != 0)
@@ -132,21 +132,21 @@ void planGroups(Plan& plan, const LayerView& layer, int groups) {
     problem.scale = layer.operand(1);
     problem.shift = layer.operand(2);
     problem.weightPeriod = groups;
-    planNormalization(plan, problem);
+    graph.add(problem);
 }
 
 } // namespace
 
-const Adapter reduce{nullptr, planReduceLayer};
-const Adapter arg{nullptr, planArgLayer, Adapter::FirstOutputIndexes};
-const Adapter softmax{nullptr, planSoftmax};
-const Adapter lrn{nullptr, planLrn};
-const Adapter mvn{nullptr, planMvn};
-const Adapter normalize{nullptr, planNormalize};
-const Adapter layerNorm{nullptr, planLayerNorm};
+const Adapter reduce{routine<planReduceLayer, true>};
+const Adapter arg{routine<planArgLayer>, Adapter::FirstOutputIndexes};
+const Adapter softmax{lowerSoftmax};
+const Adapter lrn{routine<planLrn>};
+const Adapter mvn{lowerMvn};
+const Adapter normalize{lowerNormalize};
+const Adapter layerNorm{lowerLayerNorm};
 const Adapter instanceNorm{
-    nullptr, [](Plan& plan, const LayerView& layer) { planGroups(plan, layer, layer.input().shape[layer.axis(1)]); }};
+    [](Graph& graph, const LayerView& layer) { lowerGroups(graph, layer, layer.input().shape[layer.axis(1)]); }};
 const Adapter groupNorm{
-    nullptr, [](Plan& plan, const LayerView& layer) { planGroups(plan, layer, layer.params.get<int>("num_groups")); }};
+    [](Graph& graph, const LayerView& layer) { lowerGroups(graph, layer, layer.params.get<int>("num_groups")); }};
 
 } // namespace ocl4dnn::adapters

@@ -1,6 +1,5 @@
 #include "ocl4dnn/ops/sampling.hpp"
 #include "layers/adapters/adapters.hpp"
-#include "ocl4dnn/ops/elementwise.hpp"
 
 namespace ocl4dnn::adapters {
 namespace {
@@ -40,9 +39,6 @@ void planGatherElements(Plan& plan, const LayerView& layer) {
 }
 
 void planResizeLayer(Plan& plan, const LayerView& layer) {
-    requireEqual("the input's rank", layer.input().rank(), "the rank that resizing takes", 4);
-    if (layer.input().shape == layer.output().shape)
-        return planAssign(plan, layer.output(), layer.input());
     const bool isInterp = layer.params.type == "Interp";
     const std::string interpolation = isInterp ? "bilinear" : layer.word("interpolation", "");
     if (interpolation != "nearest" && interpolation != "bilinear" && interpolation != "opencv_linear")
@@ -54,11 +50,19 @@ void planResizeLayer(Plan& plan, const LayerView& layer) {
     planResize(plan, layer.input(), mode, layer.output());
 }
 
+/// A second input gives only the size.
+void lowerResize(Graph& graph, const LayerView& layer) {
+    requireEqual("the input's rank", layer.input().rank(), "the rank that resizing takes", 4);
+    if (layer.input().shape == layer.output().shape)
+        return graph.assign(layer.output(), layer.input());
+    lowerRoutine(graph, {layer.facts, {layer.input()}, layer.outputs}, planResizeLayer, true);
+}
+
 } // namespace
 
-const Adapter padding{nullptr, planPadding};
-const Adapter gather{nullptr, planGatherLayer};
-const Adapter gatherElements{nullptr, planGatherElements};
-const Adapter resize{nullptr, planResizeLayer, Adapter::IdleInPlace};
+const Adapter padding{routine<planPadding, true>};
+const Adapter gather{routine<planGatherLayer>};
+const Adapter gatherElements{routine<planGatherElements>};
+const Adapter resize{lowerResize, Adapter::IdleInPlace};
 
 } // namespace ocl4dnn::adapters

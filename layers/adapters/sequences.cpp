@@ -4,17 +4,31 @@
 namespace ocl4dnn::adapters {
 namespace {
 
-void planAttentionLayer(Plan& plan, const LayerView& layer) {
+/// Self-attention, with the query, key and value projections side by side in the weights.
+void lowerAttention(Graph& graph, const LayerView& layer) {
     const std::vector<int> sizes = layer.integers("qkv_hidden_sizes");
-    Attention problem{layer.floatInput(), layer.operand(1), layer.operand(2), layer.output()};
-    if (!problem.bias || layer.inputCount() + layer.blobCount() != 3 || sizes.at(0) != sizes.at(1))
+    const Tensor& in = layer.floatInput();
+    const Tensor weights = layer.operand(1);
+    const Tensor bias = layer.operand(2);
+    if (!bias || layer.inputCount() + layer.blobCount() != 3 || sizes.at(0) != sizes.at(1))
         throw Unsupported("attention takes an input, weights and a bias, with queries and keys of one size");
-    problem.heads = layer.params.get<int>("num_heads");
-    problem.querySize = sizes[0];
-    const int headSize = sizes[0] / std::max(problem.heads, 1);
+    const int heads = layer.params.get<int>("num_heads");
+    const int querySize = sizes[0];
+    const int valueSize = weights.size(-1) - 2 * querySize;
+    if (heads < 1 || valueSize < 1 || querySize % heads != 0 || valueSize % heads != 0)
+        reject(cv::format("%d heads do not divide queries of size %d and values of size %d", heads, querySize, valueSize));
+    const Tensor projected = graph.addValue({in.shape[0], in.shape[1], weights.size(-1)}, in.type);
+    graph.add(MatMul{in, weights, projected, call("add", {Expr::sum(), bias.reshaped({bias.count()})})});
+
+    const auto byHead = [&](const Tensor& tensor, int size) {
+        return tensor.reshaped({in.shape[0], in.shape[1], heads, size / heads}).permuted({0, 2, 1, 3});
+    };
+    const auto part = [&](int index, int size) { return byHead(projected.sliced(2, index * querySize, size), size); };
+    const int headSize = querySize / heads;
     // OpenCV divides by this parameter.
-    problem.scale = 1 / layer.params.get<float>("scale", std::sqrt(static_cast<float>(headSize)));
-    planAttention(plan, problem);
+    const float divisor = layer.params.get<float>("scale", std::sqrt(static_cast<float>(headSize)));
+    graph.add(Attention{part(0, querySize), part(1, querySize), part(2, valueSize), byHead(layer.output(), valueSize),
+                        call("div", {Expr::sum(), divisor})});
 }
 
 /// The blobs of a recurrent layer hold the state weights, the input weights and the bias of all directions.
@@ -48,7 +62,7 @@ public:
     Tensor initial(int input, int blob, int direction) const {
         if (input < layer_.inputCount())
             return part(layer_.floatInput(input), direction, units_);
-        if (blob < layer_.blobCount() && !layer_.layer.blobs[blob].empty())
+        if (blob < layer_.blobCount() && !layer_.facts->blobs[blob].empty())
             return part(layer_.blob(blob), direction, units_);
         return Tensor::constant(cv::Mat::zeros(1, 1, CV_32F));
     }
@@ -75,7 +89,7 @@ private:
 Tensor peepholesOf(const LayerView& layer, int units) {
     cv::Mat diagonals(3, units, CV_32F);
     for (int gate = 0; gate < 3; ++gate) {
-        const cv::Mat& matrix = layer.layer.blobs.at(5 + gate);
+        const cv::Mat& matrix = layer.facts->blobs.at(5 + gate);
         if (matrix.size() != cv::Size(units, units) || cv::countNonZero(matrix) != cv::countNonZero(matrix.diag()))
             throw Unsupported("the peephole matrices are not diagonal");
         cv::transpose(matrix.diag(), diagonals.row(gate));
@@ -124,8 +138,8 @@ void planGruLayer(Plan& plan, const LayerView& layer) {
 
 } // namespace
 
-const Adapter attention{nullptr, planAttentionLayer};
-const Adapter lstm{nullptr, planLstmLayer};
-const Adapter gru{nullptr, planGruLayer};
+const Adapter attention{lowerAttention, Adapter::PacksWeights};
+const Adapter lstm{routine<planLstmLayer>};
+const Adapter gru{routine<planGruLayer>};
 
 } // namespace ocl4dnn::adapters

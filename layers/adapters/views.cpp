@@ -1,41 +1,53 @@
-// Layers that copy one strided view into another.
+// Layers that copy one strided view into another. Passes then remove most of the copies.
 #include "layers/adapters/adapters.hpp"
 #include "ocl4dnn/ops/elementwise.hpp"
-#include "ocl4dnn/ops/parts.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace ocl4dnn::adapters {
 namespace {
 
-void copyView(Plan& plan, const Tensor& out, const Tensor& view) {
-    planAssign(plan, out.reshaped(view.shape), view);
+void copyView(Graph& graph, const Tensor& out, const Tensor& view) {
+    graph.assign(out.reshaped(view.shape), view);
 }
 
 /// Copies each input to its output, or the only input to every output.
-void planCopies(Plan& plan, const LayerView& layer) {
+void lowerCopies(Graph& graph, const LayerView& layer) {
     for (size_t i = 0; i < layer.outputs.size(); ++i)
-        copyView(plan, layer.outputs[i], layer.input(std::min(static_cast<int>(i), layer.inputCount() - 1)));
+        copyView(graph, layer.outputs[i], layer.input(std::min(static_cast<int>(i), layer.inputCount() - 1)));
 }
 
-void planConcat(Plan& plan, const LayerView& layer) {
-    const auto& fields = layer.as<cv::dnn::ConcatLayer>();
-    const int axis = layer.axis(fields.axis);
+/// Inputs may be smaller than the output on the other axes too, and are then centred.
+std::vector<Tensor> placesOfInputs(const LayerView& layer) {
+    const int axis = layer.axis(layer.as<cv::dnn::ConcatLayer>().axis);
     const Tensor& out = layer.output();
-    std::vector<Tensor> inputs;
-    for (int i = 0; i < layer.inputCount(); ++i)
-        requireEqual("an input's rank", inputs.emplace_back(layer.input(i)).rank(), "the output's", out.rank());
-    if (!fields.padding)
-        return planJoin(plan, inputs, axis, out);
-    planAssign(plan, out, static_cast<float>(fields.paddingValue));
+    std::vector<Tensor> places;
     int position = 0;
-    for (const Tensor& in : inputs) {
-        Tensor part = out;
+    for (const Tensor& in : layer.inputs) {
+        requireEqual("an input's rank", in.rank(), "the output's", out.rank());
+        Tensor& place = places.emplace_back(out);
         for (int a = 0; a < out.rank(); ++a)
-            part = part.sliced(a, a == axis ? position : (out.shape[a] - in.shape[a]) / 2, in.shape[a]);
-        planAssign(plan, part, in);
+            place = place.sliced(a, a == axis ? position : (out.shape[a] - in.shape[a]) / 2, in.shape[a]);
         position += in.shape[axis];
     }
+    return places;
+}
+
+void fillAndJoin(Plan& target, const LayerView& layer) {
+    planAssign(target, layer.output(), static_cast<float>(layer.as<cv::dnn::ConcatLayer>().paddingValue));
+    const std::vector<Tensor> places = placesOfInputs(layer);
+    for (size_t i = 0; i < places.size(); ++i)
+        planAssign(target, places[i], layer.inputs[i]);
+}
+
+void lowerConcat(Graph& graph, const LayerView& layer) {
+    const std::vector<Tensor> places = placesOfInputs(layer);
+    const auto add = [](int64_t sum, const Tensor& place) { return sum + place.count(); };
+    if (std::accumulate(places.begin(), places.end(), int64_t{0}, add) < layer.output().count())
+        return lowerRoutine(graph, layer, fillAndJoin, true);
+    for (size_t i = 0; i < places.size(); ++i)
+        graph.assign(places[i], layer.inputs[i]);
 }
 
 /// A slice by begin, end or size, and steps. The output's shape gives the lengths.
@@ -43,8 +55,6 @@ Expr expressRanges(const LayerView& layer) {
     Tensor view = layer.input();
     const Tensor& out = layer.output();
     const std::vector<int> begins = layer.integers("begin");
-    if (begins.empty())
-        throw Unsupported("the layer splits its input");
     std::vector<int> steps = layer.integers("steps");
     steps.resize(begins.size(), 1);
     // A negative axis says where the ranges start.
@@ -62,10 +72,15 @@ Expr expressRanges(const LayerView& layer) {
     return view;
 }
 
-void planSlice(Plan& plan, const LayerView& layer) {
+void lowerSlice(Graph& graph, const LayerView& layer) {
     if (layer.params.has("begin"))
-        return planAssign(plan, layer.output(), expressRanges(layer));
-    planSplit(plan, layer.input(), layer.axis(layer.params.get<int>("axis", 1)), layer.outputs);
+        return graph.assign(layer.output(), expressRanges(layer));
+    const int axis = layer.axis(layer.params.get<int>("axis", 1));
+    int position = 0;
+    for (const Tensor& out : layer.outputs) {
+        graph.assign(out, layer.input().sliced(axis, position, out.shape.at(axis)));
+        position += out.shape[axis];
+    }
 }
 
 Expr expressCrop(const LayerView& layer) {
@@ -88,40 +103,40 @@ const Shape& imageShape(const LayerView& layer) {
     return layer.input().shape;
 }
 
-void planRegrouped(Plan& plan, const LayerView& layer, const Shape& shape, const std::vector<int>& order) {
+void lowerRegrouped(Graph& graph, const LayerView& layer, const Shape& shape, const std::vector<int>& order) {
     for (size_t i = 0; i < layer.outputs.size(); ++i)
-        copyView(plan, layer.outputs[i], layer.input(static_cast<int>(i)).reshaped(shape).permuted(order));
+        copyView(graph, layer.outputs[i], layer.input(static_cast<int>(i)).reshaped(shape).permuted(order));
 }
 
-void planShuffle(Plan& plan, const LayerView& layer) {
+void lowerShuffle(Graph& graph, const LayerView& layer) {
     const Shape& s = imageShape(layer);
     const int groups = layer.as<cv::dnn::ShuffleChannelLayer>().group;
-    planRegrouped(plan, layer, {s[0], groups, s[1] / groups, s[2] * s[3]}, {0, 2, 1, 3});
+    lowerRegrouped(graph, layer, {s[0], groups, s[1] / groups, s[2] * s[3]}, {0, 2, 1, 3});
 }
 
-void planReorg(Plan& plan, const LayerView& layer) {
+void lowerReorg(Graph& graph, const LayerView& layer) {
     const Shape& s = imageShape(layer);
     const int step = layer.params.get<int>("reorg_stride", 2);
-    planRegrouped(plan, layer, {s[0], s[1] * s[2] / step / step, step, s[3], step}, {0, 2, 4, 1, 3});
+    lowerRegrouped(graph, layer, {s[0], s[1] * s[2] / step / step, step, s[3], step}, {0, 2, 4, 1, 3});
 }
 
-void planDepthToSpace(Plan& plan, const LayerView& layer) {
+void lowerDepthToSpace(Graph& graph, const LayerView& layer) {
     const Shape& s = imageShape(layer);
     const int block = layer.params.get<int>("blocksize");
     const int depth = s[1] / block / block;
     if (layer.word("mode", "dcr") == "crd")
-        planRegrouped(plan, layer, {s[0], depth, block, block, s[2], s[3]}, {0, 1, 4, 2, 5, 3});
+        lowerRegrouped(graph, layer, {s[0], depth, block, block, s[2], s[3]}, {0, 1, 4, 2, 5, 3});
     else
-        planRegrouped(plan, layer, {s[0], block, block, depth, s[2], s[3]}, {0, 3, 4, 1, 5, 2});
+        lowerRegrouped(graph, layer, {s[0], block, block, depth, s[2], s[3]}, {0, 3, 4, 1, 5, 2});
 }
 
-void planSpaceToDepth(Plan& plan, const LayerView& layer) {
+void lowerSpaceToDepth(Graph& graph, const LayerView& layer) {
     const Shape& s = imageShape(layer);
     const int block = layer.params.get<int>("blocksize");
-    planRegrouped(plan, layer, {s[0], s[1], s[2] / block, block, s[3] / block, block}, {0, 3, 5, 1, 2, 4});
+    lowerRegrouped(graph, layer, {s[0], s[1], s[2] / block, block, s[3] / block, block}, {0, 3, 5, 1, 2, 4});
 }
 
-void planTile(Plan& plan, const LayerView& layer) {
+void lowerTile(Graph& graph, const LayerView& layer) {
     const Tensor& in = layer.input();
     Shape single;
     Shape repeated;
@@ -129,7 +144,7 @@ void planTile(Plan& plan, const LayerView& layer) {
         single.insert(single.end(), {1, in.shape[axis]});
         repeated.insert(repeated.end(), {layer.output().shape.at(axis) / in.shape[axis], in.shape[axis]});
     }
-    copyView(plan, layer.output(), in.reshaped(single).broadcast(repeated));
+    copyView(graph, layer.output(), in.reshaped(single).broadcast(repeated));
 }
 
 Expr expressExpand(const LayerView& layer) {
@@ -141,18 +156,18 @@ Expr expressExpand(const LayerView& layer) {
 
 } // namespace
 
-const Adapter reshape{nullptr, planCopies, Adapter::IdleInPlace};
-const Adapter identity{[](const LayerView& layer) { return layer.value(); }, nullptr, Adapter::IdleInPlace};
-const Adapter split{nullptr, planCopies};
-const Adapter concat{nullptr, planConcat};
-const Adapter slice{expressRanges, planSlice, Adapter::Rearranges};
-const Adapter crop{expressCrop, nullptr, Adapter::Rearranges};
-const Adapter permute{expressPermute, nullptr, Adapter::Rearranges | Adapter::IdleInPlace};
-const Adapter shuffleChannel{nullptr, planShuffle, Adapter::IdleInPlace};
-const Adapter reorg{nullptr, planReorg};
-const Adapter depthToSpace{nullptr, planDepthToSpace};
-const Adapter spaceToDepth{nullptr, planSpaceToDepth};
-const Adapter tile{nullptr, planTile};
-const Adapter expand{expressExpand, nullptr, Adapter::Rearranges};
+const Adapter reshape{lowerCopies, Adapter::IdleInPlace};
+const Adapter identity{lowerCopies, Adapter::IdleInPlace};
+const Adapter split{lowerCopies};
+const Adapter concat{lowerConcat};
+const Adapter slice{lowerSlice};
+const Adapter crop{formula<expressCrop>};
+const Adapter permute{formula<expressPermute>, Adapter::IdleInPlace};
+const Adapter shuffleChannel{lowerShuffle, Adapter::IdleInPlace};
+const Adapter reorg{lowerReorg};
+const Adapter depthToSpace{lowerDepthToSpace};
+const Adapter spaceToDepth{lowerSpaceToDepth};
+const Adapter tile{lowerTile};
+const Adapter expand{formula<expressExpand>};
 
 } // namespace ocl4dnn::adapters

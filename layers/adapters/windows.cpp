@@ -1,7 +1,5 @@
 #include "layers/adapters/adapters.hpp"
 #include "layers/adapters/quantization.hpp"
-#include "ocl4dnn/ops/convolution.hpp"
-#include "ocl4dnn/ops/pooling.hpp"
 
 namespace ocl4dnn::adapters {
 namespace {
@@ -39,39 +37,39 @@ void applyPadMode(const LayerView& layer, Convolution& problem) {
     }
 }
 
-Epilogue biasedEpilogue(const LayerView& layer) {
-    const Tensor bias = layer.operand(2);
-    return layer.epilogue(bias ? call("add", {Expr::sum(), alongAxis(bias, layer.output(), 1)}) : Expr::sum(), 1);
-}
-
 Convolution floatConvolution(const LayerView& layer) {
     Convolution problem = convolutionOf(layer, layer.floatInput(), layer.operand(1));
     if (!isFloat(problem.weights.type))
         reject(cv::format("the weights are %s, but the layer takes floats", nameOf(problem.weights.type)));
     if (layer.outputs.size() != 1)
         throw Unsupported("the layer has several outputs");
+    if (const Tensor bias = layer.operand(2))
+        problem.epilogue = call("add", {Expr::sum(), alongAxis(bias, layer.output(), 1)});
     return problem;
 }
 
-void planFloatConvolution(Plan& plan, const LayerView& layer) {
+void lowerFloatConvolution(Graph& graph, const LayerView& layer) {
     Convolution problem = floatConvolution(layer);
     applyPadMode(layer, problem);
-    planConvolution(plan, problem, biasedEpilogue(layer));
+    graph.add(problem);
 }
 
-void planInt8Convolution(Plan& plan, const LayerView& layer) {
-    const Epilogue epilogue = layer.epilogue(requantizedOutput(layer), 1);
+void lowerInt8Convolution(Graph& graph, const LayerView& layer) {
+    const Expr epilogue = requantizedOutput(layer, 1);
     Convolution problem = convolutionOf(layer, int8Input(layer), layer.blob(0));
     applyPadMode(layer, problem);
     problem.fill = layer.params.get<int>("input_zeropoint");
-    planConvolution(plan, problem, epilogue);
+    problem.epilogue = epilogue;
+    graph.add(problem);
 }
 
-void planDeconvolution(Plan& plan, const LayerView& layer) {
-    planTransposedConvolution(plan, floatConvolution(layer), biasedEpilogue(layer));
+void lowerDeconvolution(Graph& graph, const LayerView& layer) {
+    Convolution problem = floatConvolution(layer);
+    problem.isTransposed = true;
+    graph.add(problem);
 }
 
-void planPoolingLayer(Plan& plan, const LayerView& layer) {
+void lowerPooling(Graph& graph, const LayerView& layer) {
     const auto& fields = layer.as<cv::dnn::PoolingLayer>();
     const std::string kind = layer.word("pool", "max");
     if (layer.inputCount() != 1 || fields.kernel_size.empty() || kind == "stochastic")
@@ -97,7 +95,7 @@ void planPoolingLayer(Plan& plan, const LayerView& layer) {
         problem.inZeroPoint = checkedZeroPoint(layer.params.get<int>("input_zeropoint", problem.outZeroPoint));
         problem.multiplier = checkedScale(layer.params.get<float>("multiplier", 1));
     }
-    planPooling(plan, problem);
+    graph.add(problem);
 }
 
 void planMaxUnpool(Plan& plan, const LayerView& layer) {
@@ -113,10 +111,10 @@ void planMaxUnpool(Plan& plan, const LayerView& layer) {
 
 } // namespace
 
-const Adapter convolution{nullptr, planFloatConvolution, Adapter::HasEpilogue};
-const Adapter convolutionInt8{nullptr, planInt8Convolution, Adapter::HasEpilogue, nullptr, checkInt8Blobs};
-const Adapter deconvolution{nullptr, planDeconvolution, Adapter::HasEpilogue};
-const Adapter pooling{nullptr, planPoolingLayer, Adapter::SecondOutputIndexes};
-const Adapter maxUnpool{nullptr, planMaxUnpool};
+const Adapter convolution{lowerFloatConvolution, Adapter::PacksWeights};
+const Adapter convolutionInt8{lowerInt8Convolution, Adapter::PacksWeights, nullptr, checkInt8Blobs};
+const Adapter deconvolution{lowerDeconvolution, Adapter::PacksWeights};
+const Adapter pooling{lowerPooling, Adapter::SecondOutputIndexes};
+const Adapter maxUnpool{routine<planMaxUnpool>};
 
 } // namespace ocl4dnn::adapters

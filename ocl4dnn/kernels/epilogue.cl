@@ -1,11 +1,10 @@
-// What happens to a sum, in registers, before its only store.
-//   float: ACTIVATE(scale * sum + bias + addend_scale * addend)
-//   int8:  q = clamp(zero_point + round((sum + bias) * scale)), then a sum with the addend, then a table
-// `terms` holds four words per channel: scale, bias, the activation's first argument, and padding.
-// The addend and the table are optional at run time, so that layers share programs.
-// With BRANCH, that formula of each result goes to the same position of a second tensor.
+// What happens to a sum, in registers, before its only store: EPILOGUE(scale * sum + bias).
+// `terms` holds four words per channel: the scale, the bias, an integer that int8 sums get first, and padding.
+// Operand 0 is an addend that goes before the formula or after it. It is optional at run time, so that layers share
+// programs. The formula names the further operands.
 #pragma once
 #include "functions.cl"
+#include "spot.cl"
 
 #if INT8_SUMS
 typedef int sum_t;
@@ -17,59 +16,59 @@ typedef float4 sum4_t;
 #define to_sum4 convert_float4
 #endif
 
+#define OPERAND_ARGUMENT(n, type) IN(type, operand##n),
+#define OPERAND_FIELD(n, type) global const STORED(type) * operand##n;
+#define OPERAND_POINTER(n, type) operand##n + operand##n##_at,
 #define EPILOGUE_ARGUMENTS \
-    IN(i32, terms), IN(ADDEND_TYPE, addend), IN(i8, table), OUT(OUT_TYPE, branch), struct EpilogueParams epilogue_params
+    IN(i32, terms), IN(i8, table), EACH_OPERAND(OPERAND_ARGUMENT) struct EpilogueParams epilogue_params
 
 struct Epilogue {
     global const int* terms;
-    global const STORED(ADDEND_TYPE) * addend;
     global const char* table;
-    global STORED(OUT_TYPE) * branch;
-    int addend_at;
-    int branch_at; // from the output's offset
-    struct EpilogueParams p;
+    EACH_OPERAND(OPERAND_FIELD)
+    const struct EpilogueParams* p;
 };
 
-// Terms and table are whole buffers, so their offsets are zero.
-#define EPILOGUE {terms, addend, table, branch, addend_at, branch_at, epilogue_params}
+// A missing addend has the offset zero, so its pointer stays null.
+#define THE_EPILOGUE {terms, table + table_at, EACH_OPERAND(OPERAND_POINTER) &epilogue_params}
 
 INLINE int4 channel_terms(const struct Epilogue* e, int channel) {
     return LOAD4(i32, e->terms, 4 * channel);
 }
 
-INLINE float addend_of(const struct Epilogue* e, int image, int row, int pixel) {
-    if (!e->addend)
-        return 0.0f;
-    return LOAD(ADDEND_TYPE, e->addend, e->addend_at + image * e->p.addend_image_stride +
-                                            row * e->p.addend_row_stride + pixel * e->p.addend_pixel_stride);
+// Loading is apart from finishing, so that a kernel can have several of these loads in flight.
+INLINE void load_operands(const struct Epilogue* e, struct Spot spot, int lane, float operands[OPERANDS][4]) {
+#define LOAD_OPERAND(n, type) \
+    X(n) = n > 0 || e->operand0 ? (float)LOAD(type, e->operand##n, offset_of(&e->p->operands[n], spot)) : 0.0f;
+    EACH_OPERAND(LOAD_OPERAND)
 }
 
-INLINE float finish(const struct Epilogue* e, sum_t sum, int4 terms, float addend) {
+INLINE void load_operand_quads(const struct Epilogue* e, struct Spot spot, int count, float operands[OPERANDS][4]) {
+#define LOAD_OPERAND_QUAD(n, type) { \
+        const int at = offset_of(&e->p->operands[n], spot); \
+        float4 quad = 0.0f; \
+        if (n > 0 || e->operand0) \
+            quad = LOAD_CHANNELS(type, e->operand##n, at, &e->p->operands[n], count); \
+        SPREAD(operands[n], quad); \
+    }
+    EACH_OPERAND(LOAD_OPERAND_QUAD)
+}
+
+INLINE float finish(const struct Epilogue* e, sum_t sum, int4 terms, float operands[OPERANDS][4], int lane) {
+    const float* scalars = e->p->scalars;
+    global const char* table = e->table;
 #if INT8_SUMS
-    const float total = WIDE_BIAS ? (float)((long)sum + terms.y) : (float)(sum + terms.y);
-    float q = op_to_int8(rint(total * as_float(terms.x)) + e->p.zero_point);
-    if (e->addend)
-        q = op_add_int8(q, addend, e->p.own_scale, e->p.addend_scale, e->p.sum_offset);
-    return e->table ? op_lookup(q, e->table) : q;
+    const float total = WIDE_BIAS ? (float)((long)sum + terms.z) : (float)(sum + terms.z);
 #else
-    const float y = fma(addend, e->p.addend_scale, fma(sum, as_float(terms.x), as_float(terms.y)));
-    return ACTIVATE(y, as_float(terms.z), e->p.second_argument, e->p.third_argument);
+    const float total = sum;
 #endif
+    const float addend = X(0) * e->p->addend_scale;
+    const float x = fma(total, as_float(terms.x), as_float(terms.y)) + (e->p->adds_last ? 0.0f : addend);
+    return EPILOGUE + (e->p->adds_last ? addend : 0.0f);
 }
 
-INLINE void emit(const struct Epilogue* e, global STORED(OUT_TYPE) * out, int index, float result) {
-    STORE(OUT_TYPE, out, index, result);
-#ifdef BRANCH
-    STORE(OUT_TYPE, e->branch, e->branch_at + index, BRANCH(result));
-#endif
-}
-
-INLINE void emit_quad(const struct Epilogue* e, global STORED(OUT_TYPE) * out, int index, const float results[4]) {
-    STORE4(OUT_TYPE, out, index, QUAD_OF(float4, results));
-#ifdef BRANCH
-    float values[4];
-    UNROLL for (int i = 0; i < 4; ++i)
-        values[i] = BRANCH(results[i]);
-    STORE4(OUT_TYPE, e->branch, e->branch_at + index, QUAD_OF(float4, values));
-#endif
+INLINE float finish_at(const struct Epilogue* e, sum_t sum, int4 terms, struct Spot spot) {
+    float operands[OPERANDS][4];
+    load_operands(e, spot, 0, operands);
+    return finish(e, sum, terms, operands, 0);
 }

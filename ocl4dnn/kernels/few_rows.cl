@@ -34,10 +34,11 @@ KERNEL few_rows(IN(LEFT_TYPE, left), IN(RIGHT_TYPE, right), OUT(OUT_TYPE, out), 
                 team[row][item] += team[row][item + distance];
     }
     if (lane == 0 && column < p.columns) {
-        const struct Epilogue e = EPILOGUE;
+        const struct Epilogue e = THE_EPILOGUE;
         const int4 own_terms = channel_terms(&e, column);
-        for (int row = 0; row < p.rows; ++row)
-            emit(&e, out, out_at + row * p.out_row_stride + column,
-                 finish(&e, team[row][item], own_terms, addend_of(&e, 0, row, column)));
+        for (int row = 0; row < p.rows; ++row) {
+            const struct Spot spot = {{0, 0}, row, 0, column};
+            STORE(OUT_TYPE, out, out_at + offset_of(&p.out, spot), finish_at(&e, team[row][item], own_terms, spot));
+        }
     }
 }

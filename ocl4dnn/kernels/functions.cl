@@ -117,6 +117,7 @@ TERNARY(shrink, x > b ? x - a : x < -b ? x + a : 0.0f)
 
 // Int8 values travel as floats, which hold them exactly. Ties round to even.
 UNARY(to_int8, fmin(fmax(rint(x), -128.0f), 127.0f))
+BINARY(requantize, op_to_int8(rint(x) + a))
 TERNARY(quantize, op_to_int8(rint(x / a) + b))
 TERNARY(dequantize, (x - b) * a)
 

@@ -1,18 +1,15 @@
-// The second half of a transposed convolution. `patches` is [image][channel][tap][input pixel]; each output
-// adds the taps that land on it.
+// The second half of a transposed convolution. `patches` holds a value for each channel, tap and input pixel, and
+// each output adds the taps that land on it. The window's input strides are those of the patches, with the tap first.
 #include "epilogue.cl"
+#include "window.cl"
 
-KERNEL overlap_add(IN(f32, patches), OUT(OUT_TYPE, out), EPILOGUE_ARGUMENTS, struct WindowParams w,
-                   struct PlaneParams p) {
-    const int position = get_global_id(0);
-    if (position >= p.count)
+KERNEL overlap_add(IN(f32, patches), OUT(OUT_TYPE, out), EPILOGUE_ARGUMENTS, struct WindowParams w, int count) {
+    if ((int)get_global_id(0) >= count)
         return;
-    int index = position;
-    const int x = peel(&index, w.out_size[2]);
-    const int y = peel(&index, w.out_size[1]);
-    const int in_plane = w.in_size[1] * w.in_size[2];
-    const int start = patches_at + index * w.size[1] * w.size[2] * in_plane;
-    const int channel = peel(&index, p.channels);
+    const struct Place place = locate_place(&w, get_global_id(0), w.out_size[2], w.out_size[1]);
+    const int x = place.x;
+    const int y = place.y;
+    const int start = patches_at + place.image * w.in_image_stride + place.channel * w.in_channel_stride;
 
     float sum = 0.0f;
     for (int iy = min((y + w.pad[1]) / w.stride[1], w.in_size[1] - 1); iy >= 0; --iy) {
@@ -23,10 +20,10 @@ KERNEL overlap_add(IN(f32, patches), OUT(OUT_TYPE, out), EPILOGUE_ARGUMENTS, str
             const int kx = x + w.pad[2] - ix * w.stride[2];
             if (kx >= w.size[2])
                 break;
-            sum += patches[start + (ky * w.size[2] + kx) * in_plane + iy * w.in_size[2] + ix];
+            sum += patches[start + (ky * w.size[2] + kx) * w.in_stride[0] + iy * w.in_stride[1] + ix * w.in_stride[2]];
         }
     }
-    const struct Epilogue e = EPILOGUE;
-    emit(&e, out, out_at + position,
-         finish(&e, sum, channel_terms(&e, channel), addend_of(&e, index, channel, y * w.out_size[2].value + x)));
+    const struct Epilogue e = THE_EPILOGUE;
+    const struct Spot spot = spot_of(&w, place, y, x);
+    STORE(OUT_TYPE, out, out_at + offset_of(&w.out, spot), finish_at(&e, sum, channel_terms(&e, place.channel), spot));
 }

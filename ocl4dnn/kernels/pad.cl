@@ -18,7 +18,7 @@ INLINE int source_coordinate(int coordinate, int size) {
 #endif
 }
 
-KERNEL pad(IN(TYPE, in), OUT(TYPE, out), struct Walk walk, struct Padding padding, float fill) {
+KERNEL pad(IN(IN_TYPE, in), OUT(OUT_TYPE, out), struct Walk walk, struct Padding padding, float fill) {
     float picked[4];
     UNROLL for (int lane = 0; lane < 4; ++lane) {
         int index = min(spread_index(lane), walk.count - 1);
@@ -30,9 +30,9 @@ KERNEL pad(IN(TYPE, in), OUT(TYPE, out), struct Walk walk, struct Padding paddin
             position += (CONSTANT ? coordinate : source_coordinate(coordinate, padding.in_size[axis])) *
                         walk.stride[0][axis];
         }
-        picked[lane] = inside || !CONSTANT ? LOAD(TYPE, in, position) : fill;
+        picked[lane] = inside || !CONSTANT ? LOAD(IN_TYPE, in, position) : fill;
     }
     UNROLL for (int lane = 0; lane < 4; ++lane)
         if (spread_index(lane) < walk.count)
-            STORE(TYPE, out, out_at + spread_index(lane), picked[lane]);
+            STORE(OUT_TYPE, out, out_at + spread_index(lane), picked[lane]);
 }

@@ -9,70 +9,93 @@ struct Divisor {
     int shift;
 };
 
-// A window that slides over up to three spatial axes.
+// Of a tensor seen as [batch][batch][image][pixel][channel].
+struct Strides {
+    int batch[2];
+    int image;
+    int pixel;
+    int channel;
+    int quads; // whether channels can be accessed four at a time
+};
+
+// A window that slides over up to three spatial axes of [image][channel][...].
 struct WindowParams {
+    struct Divisor channels; // of the output
     struct Divisor out_size[3];
     int in_size[3];
     int size[3];
     int stride[3];
     int dilation[3];
     int pad[3];
+    int in_image_stride;
+    int in_channel_stride;
+    int in_stride[3];
+    struct Strides out;
 };
+
+// The limits keep a kernel's arguments within the 1024 bytes that every device allows.
+enum { EPILOGUE_OPERANDS = 5, EPILOGUE_SCALARS = 24, PROLOGUE_OPERANDS = 3, PROLOGUE_SCALARS = 8 };
 
 struct EpilogueParams {
-    float second_argument; // of the activation; the first one is per channel
-    float third_argument;
+    float scalars[EPILOGUE_SCALARS];
+    struct Strides operands[EPILOGUE_OPERANDS];
     float addend_scale;
-    float own_scale; // int8: the weight of the layer's own result beside the addend
-    float sum_offset;
-    int zero_point;
-    int addend_batch_stride[2];
-    int addend_image_stride;
-    int addend_row_stride;
-    int addend_pixel_stride;
+    int adds_last;
 };
 
-// out[batch][image][row][pixel] = sum over k of left[batch][row][k] * right[batch][k][image, pixel].
-// A column is an (image, pixel) pair. The batch has two levels, each with its own strides.
+struct PrologueParams {
+    float scalars[PROLOGUE_SCALARS];
+    struct Strides operands[PROLOGUE_OPERANDS];
+};
+
+// out[batch][row][column] = sum over k of left[batch][row][k] * right[batch][column][k].
+// A row is an (image, pixel) pair and k a (tap, channel) pair. The batch has two levels, each with its own strides.
 struct ProductParams {
     int rows;
     int columns;
     int depth;
-    int depth_per_split;
     struct Divisor row_tiles;
     struct Divisor column_tiles;
-    struct Divisor splits;
     struct Divisor inner_batch;
     struct Divisor pixels;
     struct Divisor out_width;
     struct Divisor out_height;
+    struct Divisor channels;
+    struct Divisor window_width;
+    struct Divisor window_height;
     int left_batch_stride[2];
-    int left_row_stride;
-    int right_batch_stride[2];
-    int right_image_stride;
-    int right_depth_stride;
-    int right_mode;
-    int right_pixel_stride[3];
-    // The window's position as bit fields, one per axis; see tap_is_inside() in product.cl.
-    unsigned int position_step[3];
+    int left_image_stride;
+    int left_channel_stride;
+    int left_pixel_stride[3];
+    int left_tap_stride[3];
+    int left_origin; // of the first window, which may lie in the padding
+    int left_chunks; // whether each chunk of k is contiguous and aligned
+    int fill;
+    // The window's position as bit fields, one per axis; see is_inside() in product.cl.
+    unsigned int pixel_position[3];
+    unsigned int tap_position[3];
     unsigned int above_start;
     unsigned int below_end;
     unsigned int guard_bits;
-    int out_batch_stride[2];
-    int out_image_stride;
-    int out_row_stride;
-    int channel_batch_stride;
-    int aligned_quads; // whether the output and the addend can be accessed four pixels at a time
+    int right_batch_stride[2];
+    int right_column_stride;
+    struct Strides out;
+    int terms_per_batch;
 };
 
-struct WinogradParams {
-    int images;
-    int inputs;
-    int outputs;
-    struct Divisor tiles; // of all images, rounded up to whole quads
-    struct Divisor tiles_down;
-    struct Divisor tiles_across;
-    int aligned_quads;
+// A query or key is an image, and its features are channels.
+struct AttentionParams {
+    int queries;
+    int keys;
+    int features;
+    int value_features;
+    struct Divisor query_tiles;
+    struct Divisor value_tiles;
+    struct Divisor inner_batch;
+    struct Strides query;
+    struct Strides key;
+    struct Strides value;
+    struct Strides out;
 };
 
 struct FewRowsParams {
@@ -82,35 +105,16 @@ struct FewRowsParams {
     int lanes_log2;
     int left_row_stride;
     int right_column_stride;
-    int out_row_stride;
+    struct Strides out;
 };
 
-struct PackParams {
+struct DepthwiseParams {
     int count;
-    struct Divisor padded_size[3];
-    struct Divisor chunks;
-    struct Divisor groups;
-    int channels;
-    int in_size[3];
-    int pad[3];
-    int image_stride;
-    int group_stride;
-    int channel_stride;
-    int pixel_stride[3];
-    int fill;
-    int aligned_channels;
-    struct Divisor folded_taps;
-    int fold_stride;
-    int fold_dilation;
-};
-
-// One work-item per output of a window operator.
-struct PlaneParams {
-    int count;
-    struct Divisor channels;
     struct Divisor channel_multiplier;
     struct Divisor strips;
     struct Divisor across; // work-items per strip
+    int weight_channel_stride;
+    int weight_tap_stride;
     int fill;
 };
 
@@ -136,6 +140,8 @@ struct ReduceParams {
     struct Divisor parts;
     int part_length;
     int total_length;
+    int outer_stride;
+    int length_stride;
 };
 
 struct NormalizeParams {
@@ -170,21 +176,15 @@ struct TransposeParams {
     struct Divisor column_tiles;
 };
 
-struct PartsParams {
-    int count;
-    struct Divisor quads_per_row;
-    int row_stride; // of the whole
-    int end[4];     // the column of the whole at which each part ends
-};
-
 struct ResizeParams {
     int count;
-    int planes;
+    int channels;
+    struct Divisor channel_groups;
     struct Divisor out_width;
     struct Divisor bands;
     int out_height;
-    int in_width;
-    int in_plane;
+    int in_stride[4]; // image, channel, row, column
+    int out_stride[4];
 };
 
 struct RegionParams {

@@ -2,6 +2,7 @@
 // A work-item computes a strip of STRIP rows, and pools each row of the input once for all of them.
 // Int8 values are exact in floats; for float tensors the zero points are 0 and the multiplier is 1.
 #include "functions.cl"
+#include "window.cl"
 
 #ifdef SIZE_X
 #define SIZE_Z 1
@@ -29,17 +30,15 @@ INLINE int covered(const struct WindowParams* w, const struct PoolParams* p, int
     return min(first + w->size[axis], w->in_size[axis] + (padded ? p->pad_end[axis] : 0)) - (padded ? first : max(first, 0));
 }
 
-KERNEL pool(IN(TYPE, in), OUT(TYPE, out), OUT(INDEX_TYPE, indices), struct WindowParams w, struct PoolParams p) {
-    int plane = get_global_id(0);
-    if (plane >= p.count)
+KERNEL pool(IN(IN_TYPE, in), OUT(OUT_TYPE, out), OUT(INDEX_TYPE, indices), struct WindowParams w, struct PoolParams p) {
+    if ((int)get_global_id(0) >= p.count)
         return;
-    const int x = peel(&plane, w.out_size[2]);
-    const int y = peel(&plane, p.strips) * STRIP;
-    const int out_start = (plane * w.out_size[1].value + y) * w.out_size[2].value + x;
-    const int front = PLANAR ? 0 : peel(&plane, w.out_size[0]) * w.stride[0] - w.pad[0];
+    const struct Place place = locate_place(&w, get_global_id(0), w.out_size[2], p.strips);
+    const int y = place.y * STRIP;
+    const int front = FLAT ? 0 : place.z * w.stride[0] - w.pad[0];
     const int top = y * w.stride[1] - w.pad[1];
-    const int left = x * w.stride[2] - w.pad[2];
-    const int in_start = in_at + plane * w.in_size[0] * w.in_size[1] * w.in_size[2];
+    const int left = place.x * w.stride[2] - w.pad[2];
+    const int in_start = in_at + place.image * w.in_image_stride + place.channel * w.in_channel_stride + left * COLUMN_STRIDE(w);
     const int zero = QUANTIZED ? p.in_zero_point : 0;
 
     float pooled[STRIP];
@@ -50,15 +49,15 @@ KERNEL pool(IN(TYPE, in), OUT(TYPE, out), OUT(INDEX_TYPE, indices), struct Windo
     }
     WINDOW_LOOP for (int kz = 0; kz < SIZE_Z; ++kz) {
         WINDOW_LOOP for (int row = 0; row < (STRIP - 1) * STRIDE_Y + SIZE_Y; ++row) {
-            const bool has_row = (PLANAR || within(front + kz, w.in_size[0])) & within(top + row, w.in_size[1]);
+            const bool has_row = (FLAT || within(front + kz, w.in_size[0])) & within(top + row, w.in_size[1]);
             const int first = ((front + kz) * w.in_size[1] + top + row) * w.in_size[2] + left;
-            global const STORED(TYPE)* line = in + (in_start + first);
+            global const STORED(IN_TYPE)* line = in + (in_start + (front + kz) * w.in_stride[0] + (top + row) * w.in_stride[1]);
             float across = NOTHING;
             int best_across = -1;
             WINDOW_LOOP for (int kx = 0; kx < SIZE_X; ++kx) {
                 const bool inside = has_row & within(left + kx, w.in_size[2]);
                 // LLVM 19 crashes on a conditional int8 load unless the other choice is an integer too.
-                const float value = inside ? LOAD(TYPE, line, kx) : zero;
+                const float value = inside ? LOAD(IN_TYPE, line, kx * COLUMN_STRIDE(w)) : zero;
                 const float tap = !MAXIMUM ? value - zero : inside ? value : NOTHING;
                 absorb(&across, &best_across, tap, inside ? first + kx : -1);
             }
@@ -68,7 +67,7 @@ KERNEL pool(IN(TYPE, in), OUT(TYPE, out), OUT(INDEX_TYPE, indices), struct Windo
         }
     }
 
-    const int depth = PLANAR ? 1 : covered(&w, &p, 0, front);
+    const int depth = FLAT ? 1 : covered(&w, &p, 0, front);
     const int width = covered(&w, &p, 2, left);
     UNROLL for (int i = 0; i < STRIP; ++i) {
         const int height = covered(&w, &p, 1, top + i * w.stride[1]);
@@ -81,9 +80,11 @@ KERNEL pool(IN(TYPE, in), OUT(TYPE, out), OUT(INDEX_TYPE, indices), struct Windo
                 result = op_to_int8(rint(result) + p.out_zero_point);
         }
         if (y + i < w.out_size[1].value) {
-            STORE(TYPE, out, out_at + out_start + i * w.out_size[2].value, result);
+            // The indices lie as the output does.
+            const int at = offset_of(&w.out, spot_of(&w, place, y + i, place.x));
+            STORE(OUT_TYPE, out, out_at + at, result);
             if (INDICES)
-                STORE(INDEX_TYPE, indices, indices_at + out_start + i * w.out_size[2].value, best[i]);
+                STORE(INDEX_TYPE, indices, indices_at + at, best[i]);
         }
     }
 }

@@ -1,163 +1,156 @@
 // What every tiled product shares: which tile a work-group computes, where its operands are, and the store.
 // See ProductParams for the problem. Rows and columns past the edge read the last valid one and are never stored.
+//
+// Operands are read in chunks of CHUNK values of k, and a step takes TILE_K chunks. A work-group is SLICES teams that
+// take the steps in turn and add their sums at the end, so that a small output still keeps the device busy.
 #pragma once
 #include "epilogue.cl"
-
-// How a float kernel reads the right operand.
-#define RIGHT_QUADS 0  // rows are contiguous and aligned: four columns a load
-#define RIGHT_BLOCKS 1 // a tile's k values are successive channels of one tap
-#define RIGHT_TAPS 2   // every k has its own tap
+#include "prologue.cl"
 
 #define PRODUCT_ARGUMENTS \
-    IN(LEFT_TYPE, left), IN(RIGHT_TYPE, right), IN(i32, taps), OUT(OUT_TYPE, out), OUT(f32, partial), \
-    EPILOGUE_ARGUMENTS, struct ProductParams p
+    IN(LEFT_TYPE, left), IN(RIGHT_TYPE, right), OUT(OUT_TYPE, out), PROLOGUE_ARGUMENTS, EPILOGUE_ARGUMENTS, \
+    struct ProductParams p
+
+#define CEIL(a, b) (((a) + (b) - 1) / (b))
+#define SLICE_SIZE (GROUP_SIZE / SLICES)
+#define STEP (TILE_K * CHUNK)
+
+// A work-item loads one chunk of every LOAD_SPACING-th row and column.
+#define LOAD_SPACING (SLICE_SIZE / TILE_K)
+#define LEFT_LOADS CEIL(TILE_M, LOAD_SPACING)
+#define RIGHT_LOADS CEIL(TILE_N, LOAD_SPACING)
 
 struct Tile {
     int first_row;
     int first_column;
-    int first_k;
-    int end_k;
     int batch[2];
-    int part; // batch and split, flattened
 };
 
-INLINE void locate_batch(const struct ProductParams* p, int batch, struct Tile* tile) {
-    tile->batch[1] = peel(&batch, p->inner_batch);
-    tile->batch[0] = batch;
-}
-
-// Row tiles come first, so that work-groups which run together share columns in the cache.
-INLINE struct Tile locate_tile(const struct ProductParams* p, int tile_rows, int tile_columns) {
+// Column tiles come first, so that work-groups which run together share rows in the cache.
+INLINE struct Tile locate_tile(const struct ProductParams* p) {
     struct Tile tile;
     int index = get_group_id(0);
-    tile.first_row = peel(&index, p->row_tiles) * tile_rows;
-    tile.first_column = peel(&index, p->column_tiles) * tile_columns;
-    tile.part = index;
-    tile.first_k = peel(&index, p->splits) * p->depth_per_split;
-    tile.end_k = min(p->depth, tile.first_k + p->depth_per_split);
-    locate_batch(p, index, &tile);
+    tile.first_column = peel(&index, p->column_tiles) * TILE_N;
+    tile.first_row = peel(&index, p->row_tiles) * TILE_M;
+    tile.batch[1] = peel(&index, p->inner_batch);
+    tile.batch[0] = index;
     return tile;
 }
 
 #define BATCH_OFFSET(tile, stride) ((tile)->batch[0] * (stride)[0] + (tile)->batch[1] * (stride)[1])
 
-INLINE int left_row_start(const struct ProductParams* p, const struct Tile* tile, int row) {
-    return BATCH_OFFSET(tile, p->left_batch_stride) + min(tile->first_row + row, p->rows - 1) * p->left_row_stride;
+INLINE int column_start(const struct ProductParams* p, const struct Tile* tile, int column) {
+    return BATCH_OFFSET(tile, p->right_batch_stride) +
+           min(tile->first_column + column, p->columns - 1) * p->right_column_stride;
 }
 
-// A column's window in the right operand.
-struct Column {
+// A row's window in the left operand.
+struct Row {
     int start;
-    uint above_start;
-    uint below_end;
+    uint position;
+    int image;
 };
 
-INLINE struct Column locate_column(const struct ProductParams* p, const struct Tile* tile, int column) {
-    int image = min(tile->first_column + column, p->columns - (RIGHT_MODE == RIGHT_QUADS ? 4 : 1));
+INLINE struct Row locate_row(const struct ProductParams* p, const struct Tile* tile, int row) {
+    int image = min(tile->first_row + row, p->rows - 1);
     int z = peel(&image, p->pixels);
     const int x = peel(&z, p->out_width);
     const int y = peel(&z, p->out_height);
-    const uint position = z * p->position_step[0] + y * p->position_step[1] + x * p->position_step[2];
-    const struct Column result = {BATCH_OFFSET(tile, p->right_batch_stride) + image * p->right_image_stride +
-                                      z * p->right_pixel_stride[0] + y * p->right_pixel_stride[1] +
-                                      x * p->right_pixel_stride[2],
-                                  p->above_start + position, p->below_end - position};
+    const struct Row result = {p->left_origin + BATCH_OFFSET(tile, p->left_batch_stride) + image * p->left_image_stride +
+                                   z * p->left_pixel_stride[0] + y * p->left_pixel_stride[1] + x * p->left_pixel_stride[2],
+                               z * p->pixel_position[0] + y * p->pixel_position[1] + x * p->pixel_position[2], image};
     return result;
 }
 
-// A tap is an offset from the window's start, and the tap's position as bit fields.
-// Without a table, k is a channel of a window of one pixel.
-INLINE int2 tap_of(const struct ProductParams* p, global const int* taps, int k) {
-    k = min(k, p->depth - 1);
-    return taps ? ((global const int2*)taps)[k] : (int2)(k * p->right_depth_stride, 0);
+// Where one value of k lies in every window.
+struct Tap {
+    int offset;
+    uint position;
+    int channel;
+};
+
+INLINE struct Tap locate_tap(const struct ProductParams* p, int k) {
+    struct Tap tap = {0, 0, k};
+    if (p->channels.value != p->depth) {
+        tap.channel = peel(&k, p->channels);
+        const int x = peel(&k, p->window_width);
+        const int y = peel(&k, p->window_height);
+        tap.offset = k * p->left_tap_stride[0] + y * p->left_tap_stride[1] + x * p->left_tap_stride[2];
+        tap.position = k * p->tap_position[0] + y * p->tap_position[1] + x * p->tap_position[2];
+    }
+    tap.offset += tap.channel * p->left_channel_stride;
+    return tap;
 }
 
 // Tests both bounds of all three axes at once. Each axis has a bit field whose top bit, the guard,
 // stays set exactly as long as the field's distance from the bound is not negative.
-INLINE bool tap_is_inside(const struct ProductParams* p, struct Column column, int2 tap) {
-    return ((column.above_start + (uint)tap.y) & (column.below_end - (uint)tap.y) & p->guard_bits) == p->guard_bits;
+INLINE bool is_inside(const struct ProductParams* p, struct Row row, struct Tap tap) {
+    const uint position = row.position + tap.position;
+    return ((p->above_start + position) & (p->below_end - position) & p->guard_bits) == p->guard_bits;
 }
+
+INLINE sum_t left_value(const struct ProductParams* p, global const STORED(LEFT_TYPE) * left, struct Row row, int k) {
+    const struct Tap tap = locate_tap(p, k);
+    if (k >= p->depth)
+        return 0;
+    return is_inside(p, row, tap) ? LOAD(LEFT_TYPE, left, row.start + tap.offset) : INT8_SUMS ? p->fill : 0;
+}
+
+#ifdef PROLOGUE
+// The host allows a prologue only where no chunk spans two taps.
+INLINE float4 with_prologue(const struct ProductParams* p, const struct Prologue* prologue, const struct Tile* tile,
+                            struct Row row, int k, float4 chunk) {
+    const struct Tap tap = locate_tap(p, min(k, (p->depth - 1) & ~3));
+    const struct Spot spot = {{tile->batch[0], tile->batch[1]}, row.image, 0, tap.channel};
+    const float4 result = apply_prologue(prologue, spot, p->channels.value - tap.channel, chunk);
+    return k < p->depth && is_inside(p, row, tap) ? result : (float4)(0.0f);
+}
+#else
+#define with_prologue(p, prologue, tile, row, k, chunk) (chunk)
+#endif
 
 // Four successive columns of the output.
 struct Quad {
-    int count;
     int column;
-    int first_channel;
-    int out[4];
-    int addend[4];
-#if CHANNEL_IS_COLUMN
+    int count;
     int4 terms[4];
-#endif
 };
 
 INLINE struct Quad locate_quad(const struct ProductParams* p, const struct Epilogue* e, const struct Tile* tile,
-                               int column, int out_at) {
+                               int column) {
     struct Quad quad;
-    quad.column = tile->first_column + column;
-    quad.count = p->columns - quad.column;
-    quad.first_channel = tile->batch[1] * p->channel_batch_stride;
-    UNROLL for (int i = 0; i < 4; ++i) {
-        int image = min(quad.column + i, p->columns - 1);
-        const int pixel = peel(&image, p->pixels);
-        quad.out[i] = out_at + BATCH_OFFSET(tile, p->out_batch_stride) + image * p->out_image_stride + pixel;
-        quad.addend[i] = e->addend_at + BATCH_OFFSET(tile, e->p.addend_batch_stride) +
-                         image * e->p.addend_image_stride + pixel * e->p.addend_pixel_stride;
-#if CHANNEL_IS_COLUMN
-        quad.terms[i] = channel_terms(e, pixel);
-#endif
-    }
+    quad.count = p->columns - tile->first_column - column;
+    quad.column = min(tile->first_column + column, (p->columns - 1) & ~3);
+    UNROLL for (int i = 0; i < 4; ++i)
+        quad.terms[i] = channel_terms(e, tile->batch[1] * p->terms_per_batch + min(quad.column + i, p->columns - 1));
     return quad;
 }
 
-// Apart from store_quad(), so that a kernel can have several of these loads in flight.
-INLINE float4 load_addends(const struct ProductParams* p, const struct Epilogue* e, const struct Quad* quad, int row) {
-    if (!e->addend)
-        return 0.0f;
-    const int offset = min(row, p->rows - 1) * e->p.addend_row_stride;
-    if (p->aligned_quads)
-        return convert_float4(LOAD4(ADDEND_TYPE, e->addend, (quad->addend[3] & ~3) + offset));
-    float values[4];
-    UNROLL for (int i = 0; i < 4; ++i)
-        values[i] = LOAD(ADDEND_TYPE, e->addend, quad->addend[i] + offset);
-    return QUAD_OF(float4, values);
-}
-
-INLINE int4 row_terms(const struct ProductParams* p, const struct Epilogue* e, const struct Quad* quad, int row) {
-    return CHANNEL_IS_COLUMN ? (int4)(0) : channel_terms(e, quad->first_channel + min(row, p->rows - 1));
-}
-
-INLINE void store_quad(const struct ProductParams* p, const struct Epilogue* e, const struct Quad* quad,
-                       global STORED(OUT_TYPE) * out, int row, sum4_t sums, int4 terms, float4 addends) {
-    if (row >= p->rows || quad->count <= 0)
-        return;
-    sum_t sum[4];
-    float addend[4];
-    float result[4];
-    SPREAD(sum, sums);
-    SPREAD(addend, addends);
-    UNROLL for (int i = 0; i < 4; ++i) {
-#if CHANNEL_IS_COLUMN
-        terms = quad->terms[i];
-#endif
-        result[i] = finish(e, sum[i], terms, addend[i]);
+// Finishes and stores `count` rows of a quad, `spacing` apart. All operands are loaded before the first store,
+// which the compiler could not arrange.
+#define MOST_STORED_ROWS 4
+INLINE void store_rows(const struct ProductParams* p, const struct Epilogue* e, const struct Tile* tile,
+                       const struct Quad* quad, global STORED(OUT_TYPE) * out, int first_row, int spacing, int count,
+                       const sum4_t sums[]) {
+    float operands[MOST_STORED_ROWS][OPERANDS][4];
+    int at[MOST_STORED_ROWS];
+    UNROLL for (int i = 0; i < MOST_STORED_ROWS; ++i) {
+        if (i >= count)
+            continue;
+        int image = min(tile->first_row + first_row + i * spacing, p->rows - 1);
+        const int pixel = peel(&image, p->pixels);
+        const struct Spot spot = {{tile->batch[0], tile->batch[1]}, image, pixel, quad->column};
+        at[i] = offset_of(&p->out, spot);
+        load_operand_quads(e, spot, p->columns - quad->column, operands[i]);
     }
-    const int offset = row * p->out_row_stride;
-    if (p->aligned_quads) {
-        emit_quad(e, out, quad->out[0] + offset, result);
-    } else {
-        UNROLL for (int i = 0; i < 4; ++i)
-            if (i < quad->count)
-                emit(e, out, quad->out[i] + offset, result[i]);
+    UNROLL for (int i = 0; i < MOST_STORED_ROWS; ++i) {
+        if (i >= count || tile->first_row + first_row + i * spacing >= p->rows || quad->count <= 0)
+            continue;
+        sum_t sum[4];
+        float results[4];
+        SPREAD(sum, sums[i]);
+        UNROLL for (int lane = 0; lane < 4; ++lane)
+            results[lane] = finish(e, sum[lane], quad->terms[lane], operands[i], lane);
+        STORE_CHANNELS(OUT_TYPE, out, at[i], &p->out, quad->count, results)
     }
-}
-
-// A split sum leaves its parts, with rows padded to whole quads, for product_finish.cl to add in a fixed order.
-INLINE int partial_index(const struct ProductParams* p, int part, int row, int column) {
-    return (part * p->rows + row) * ((p->columns + 3) & ~3) + column;
-}
-
-INLINE void store_partial(const struct ProductParams* p, const struct Tile* tile, global float* partial, int row,
-                          int column, float4 sums) {
-    if (row < p->rows && column < p->columns)
-        STORE4(f32, partial, partial_index(p, tile->part, row, column), sums);
 }

@@ -1,6 +1,6 @@
 // The int8 product without matrix units. INSTRUCTION picks how four products are added; all give the same bits.
-// A work-item holds PART_M rows of four columns.
-#include "packed.cl"
+// A work-item holds PART_M rows, four at most, of four columns.
+#include "product.cl"
 
 #define PORTABLE 0
 #define KHR_DOT 1
@@ -8,7 +8,7 @@
 #define ITEMS_N (TILE_N / 4)
 
 // Tiles are stored chunk by chunk. The padding keeps eight neighbouring work-items on different banks.
-#define LEFT_PITCH (TILE_M + 8 / TILE_K)
+#define PITCH (TILE_M + TILE_N + 8 / TILE_K)
 
 INLINE int add_products(int sum, int a, int b) {
 #if INSTRUCTION == DP4A
@@ -22,39 +22,48 @@ INLINE int add_products(int sum, int a, int b) {
 #endif
 }
 
-KERNEL product_dot(PRODUCT_ARGUMENTS, int row_length) {
-    local int4 left_tile[TILE_K][LEFT_PITCH];
-    local int4 right_tile[TILE_K][TILE_N];
+INLINE int4 fetch_left(const struct ProductParams* p, global const char* left, struct Row row, int k) {
+    if (p->left_chunks) {
+        const struct Tap tap = locate_tap(p, k);
+        const int padding = k < p->depth ? as_int((char4)((char)p->fill)) : 0;
+        return k < p->depth && is_inside(p, row, tap) ? *(global const int4*)(left + (row.start + tap.offset))
+                                                      : (int4)(padding);
+    }
+    int4 chunk = 0;
+    NO_UNROLL for (int end = k + CHUNK; k < end; k += 4) {
+        const int4 values = (int4)(left_value(p, left, row, k), left_value(p, left, row, k + 1),
+                                   left_value(p, left, row, k + 2), left_value(p, left, row, k + 3));
+        chunk = (int4)(chunk.yzw, as_int(convert_char4(values)));
+    }
+    return chunk;
+}
+
+KERNEL product_dot(PRODUCT_ARGUMENTS) {
+    local int4 tiles[TILE_K][PITCH];
     const int item = get_local_id(0);
-    const struct Tile tile = locate_tile(&p, TILE_M, TILE_N);
-    global const int4* right_chunks = (global const int4*)right;
-    int right_start[RIGHT_LOADS];
-    UNROLL for (int i = 0; i < RIGHT_LOADS; ++i)
-        right_start[i] = locate_column(&p, &tile, item % RIGHT_ACROSS + i * RIGHT_ACROSS).start;
+    const struct Tile tile = locate_tile(&p);
+    struct Row rows[LEFT_LOADS];
+    UNROLL for (int i = 0; i < LEFT_LOADS; ++i)
+        rows[i] = locate_row(&p, &tile, item / TILE_K + i * LOAD_SPACING);
 
     int sums[PART_M][4] = {{0}};
-    for (int k0 = 0; k0 < p.depth; k0 += TILE_K) {
-        const int left_k = k0 + item % TILE_K;
-        UNROLL for (int i = 0; i < LEFT_LOADS; ++i) {
-            const int row = item / TILE_K + i * LEFT_DOWN;
-            global const char* start = left + (left_at + left_row_start(&p, &tile, row));
-            left_tile[item % TILE_K][row] = !LEFT_QUADS         ? assemble_chunk(start, left_k, row_length)
-                                            : left_k < p.depth ? ((global const int4*)start)[left_k]
-                                                                : (int4)(0);
-        }
-        const int offset = tap_of(&p, taps, k0 + item / RIGHT_ACROSS).x;
+    for (int k0 = 0; k0 < p.depth; k0 += STEP) {
+        const int own_k = k0 + item % TILE_K * CHUNK;
+        UNROLL for (int i = 0; i < LEFT_LOADS; ++i)
+            tiles[item % TILE_K][item / TILE_K + i * LOAD_SPACING] = fetch_left(&p, left + left_at, rows[i], own_k);
         UNROLL for (int i = 0; i < RIGHT_LOADS; ++i) {
-            // Interleaved, so that neighbouring work-items later read neighbouring chunks.
-            const int n = item % RIGHT_ACROSS + i * RIGHT_ACROSS;
-            right_tile[item / RIGHT_ACROSS][n % 4 * ITEMS_N + n / 4] = right_chunks[right_start[i] + offset];
+            // Past the depth the left operand is zero. Interleaved, so that neighbours later read neighbouring chunks.
+            const int n = item / TILE_K + i * LOAD_SPACING;
+            tiles[item % TILE_K][TILE_M + n % 4 * ITEMS_N + n / 4] =
+                *(global const int4*)(right + (right_at + column_start(&p, &tile, n) + (own_k < p.depth ? own_k : 0)));
         }
         barrier(CLK_LOCAL_MEM_FENCE);
         NO_UNROLL for (int k = 0; k < TILE_K; ++k) {
             int4 b[4];
             UNROLL for (int n = 0; n < 4; ++n)
-                b[n] = right_tile[k][n * ITEMS_N + item % ITEMS_N];
+                b[n] = tiles[k][TILE_M + n * ITEMS_N + item % ITEMS_N];
             UNROLL for (int m = 0; m < PART_M; ++m) {
-                const int4 a = left_tile[k][item / ITEMS_N * PART_M + m];
+                const int4 a = tiles[k][item / ITEMS_N * PART_M + m];
                 UNROLL for (int n = 0; n < 4; ++n) {
                     const int sum = add_products(add_products(sums[m][n], a.x, b[n].x), a.y, b[n].y);
                     sums[m][n] = add_products(add_products(sum, a.z, b[n].z), a.w, b[n].w);
@@ -64,11 +73,10 @@ KERNEL product_dot(PRODUCT_ARGUMENTS, int row_length) {
         barrier(CLK_LOCAL_MEM_FENCE);
     }
 
-    const struct Epilogue e = EPILOGUE;
-    const struct Quad quad = locate_quad(&p, &e, &tile, item % ITEMS_N * 4, out_at);
-    UNROLL for (int m = 0; m < PART_M; ++m) {
-        const int row = tile.first_row + item / ITEMS_N * PART_M + m;
-        store_quad(&p, &e, &quad, out, row, QUAD_OF(int4, sums[m]), row_terms(&p, &e, &quad, row),
-                   load_addends(&p, &e, &quad, row));
-    }
+    const struct Epilogue e = THE_EPILOGUE;
+    const struct Quad quad = locate_quad(&p, &e, &tile, item % ITEMS_N * 4);
+    int4 quads[PART_M];
+    UNROLL for (int m = 0; m < PART_M; ++m)
+        quads[m] = QUAD_OF(int4, sums[m]);
+    store_rows(&p, &e, &tile, &quad, out + out_at, item / ITEMS_N * PART_M, 1, PART_M, quads);
 }

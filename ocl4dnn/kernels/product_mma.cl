@@ -1,13 +1,20 @@
-// The int8 and half products on NVIDIA's matrix units. Both instructions take 32 bytes of k, laid out alike.
-// STAGES tiles are in flight as asynchronous copies, and each warp computes PART_M x PART_N sums.
-#define STAGING_PITCH (TILE_N + 8)
-#include "packed.cl"
+// The product on NVIDIA's matrix units, for floats, halves and int8. All three instructions take 32 bytes of k, laid
+// out alike. STAGES steps are in flight as asynchronous copies, and each warp computes PART_M x PART_N sums.
+//
+//   a stage of one slice:   TILE_M rows of the left operand   | TILE_K chunks of 16 bytes |
+//                           TILE_N columns of the right one   | TILE_K chunks of 16 bytes |
+#include "product.cl"
 #include "ptx.cl"
 
-#define LEFT_CHUNKS (TILE_K * TILE_M)
-#define STAGE_CHUNKS (LEFT_CHUNKS + TILE_K * TILE_N)
+#define FLOATS (CHUNK == 4)
+#define WARPS_N (TILE_N / PART_N)
 #define BLOCKS_M (PART_M / 16)
 #define BLOCKS_N (PART_N / 8)
+#define STAGE_CHUNKS ((TILE_M + TILE_N) * TILE_K)
+
+// Sums leave through local memory: slices meet there, stores are coalesced, and the epilogue is compiled once.
+#define STAGING_PITCH (TILE_N + 8)
+#define SLICE_CHUNKS LARGER(STAGES * STAGE_CHUNKS, TILE_M * STAGING_PITCH / 4)
 
 #if INT8_SUMS
 typedef int2 sum2_t;
@@ -17,80 +24,189 @@ typedef float2 sum2_t;
 #define MULTIPLY(sums, a, b0, b1) MMA("m16n8k16.row.col.f32.f16.f16.f32", "+f", sums, a, b0, b1)
 #endif
 
-KERNEL product_mma(PRODUCT_ARGUMENTS, int row_length) {
-    local int4 memory[LARGER(STAGES * STAGE_CHUNKS, STAGING_QUADS)] __attribute__((aligned(128)));
-    const int item = get_local_id(0);
+INLINE void await_slice(void) {
+    if (SLICE_SIZE == 32)
+        __asm__ volatile("bar.warp.sync -1;" ::: "memory");
+    else
+        barrier(CLK_LOCAL_MEM_FENCE);
+}
+
+// Where a work-item's chunk lies in a stage, when the slice loads the rows from `first_row` on.
+INLINE int own_chunk(int item, int first_row) {
+    return first_row / 8 * 8 * TILE_K + swizzled(first_row % 8 + item / TILE_K, item % TILE_K, TILE_K);
+}
+
+INLINE void fetch_left(const struct ProductParams* p, global const STORED(LEFT_TYPE) * left, const struct Row rows[],
+                       int item, int k, local int4* stage) {
+    if (p->left_chunks) {
+        const struct Tap tap = locate_tap(p, k);
+        UNROLL for (int i = 0; i < LEFT_LOADS; ++i) {
+            local int4* to = stage + own_chunk(item, i * LOAD_SPACING);
+            const bool inside = is_inside(p, rows[i], tap);
+            if (INT8_SUMS && !inside)
+                *to = as_int((char4)((char)p->fill));
+            else
+                copy16_async(shared_address(to), left + (rows[i].start + tap.offset), inside && k < p->depth ? 16 : 0);
+        }
+        return;
+    }
+    _Pragma("unroll 4") for (int j = 0; j < CHUNK; ++j) {
+        const struct Tap tap = locate_tap(p, k + j);
+        UNROLL for (int i = 0; i < LEFT_LOADS; ++i) {
+            local int4* to = stage + own_chunk(item, i * LOAD_SPACING);
+            const bool valid = is_inside(p, rows[i], tap) && k + j < p->depth;
+            global const STORED(LEFT_TYPE)* from = left + (rows[i].start + tap.offset);
+            if (FLOATS)
+                copy4_async(shared_address(to) + 4 * j, from, valid);
+            else if (INT8_SUMS)
+                ((local char*)to)[j] = valid ? *(global const char*)from : p->fill;
+            else
+                ((local short*)to)[j] = valid ? *(global const short*)from : 0;
+        }
+    }
+}
+
+// Four chunks of k. `a_row` and `b_row` are what this lane gives to the matrix loads.
+INLINE void multiply(sum_t sums[BLOCKS_M][BLOCKS_N][4], uint stage, uint a_row, uint b_row) {
+    uint b[BLOCKS_N][4];
+    UNROLL for (int n = 0; n < BLOCKS_N; ++n)
+        load_matrices(b[n], stage + b_row + 16 * n * 8 * TILE_K);
+#if FLOATS
+    uint b_low[BLOCKS_N][4];
+    UNROLL for (int i = 0; i < BLOCKS_N * 4; ++i)
+        split(b[i / 4][i % 4], &b[i / 4][i % 4], &b_low[i / 4][i % 4]);
+#endif
+    UNROLL for (int m = 0; m < BLOCKS_M; ++m) {
+        uint a[2][4];
+        UNROLL for (int h = 0; h < 2; ++h)
+            load_matrices(a[h], stage + (a_row ^ 32 * h) + 16 * m * 16 * TILE_K);
+#if FLOATS
+        uint a_low[2][4];
+        UNROLL for (int i = 0; i < 8; ++i)
+            split(a[i / 4][i % 4], &a[i / 4][i % 4], &a_low[i / 4][i % 4]);
+        UNROLL for (int n = 0; n < BLOCKS_N; ++n)
+            multiply_floats(sums[m][n], a, a_low, b[n], b_low[n]);
+#else
+        UNROLL for (int h = 0; h < 2; ++h)
+            UNROLL for (int n = 0; n < BLOCKS_N; ++n)
+                MULTIPLY(sums[m][n], a[h], b[n][2 * h], b[n][2 * h + 1]);
+#endif
+    }
+}
+
+#if THREE_PRODUCTS
+// An infinity's remainder is NaN, which spoils its sums. Those few are done again with plain arithmetic.
+INLINE void redo_non_finite(const struct ProductParams* p, const struct Prologue* prologue, const struct Tile* tile,
+                            global const float* left, global const float* right, local float* staged, int slice,
+                            int first_row, int first_column) {
+    NO_UNROLL for (int i = 0; i < PART_M * PART_N / 32; ++i) {
+        const int m = first_row + i / (PART_N / 4) * 8;
+        const int n = first_column + i % (PART_N / 4) / 2 * 8 + i % 2;
+        if (isfinite(staged[m * STAGING_PITCH + n]))
+            continue;
+        const struct Row row = locate_row(p, tile, m);
+        global const float* column = right + column_start(p, tile, n);
+        float sum = 0.0f;
+        NO_UNROLL for (int k = 0; k < p->depth && !isnan(sum); ++k) {
+            if (k / STEP % SLICES != slice)
+                continue;
+            const float4 a = with_prologue(p, prologue, tile, row, k & ~3, (float4)(left_value(p, left, row, k)));
+            sum = fma(k % 4 == 0 ? a.x : k % 4 == 1 ? a.y : k % 4 == 2 ? a.z : a.w, column[k], sum);
+        }
+        staged[m * STAGING_PITCH + n] = sum;
+    }
+}
+#endif
+
+#define QUADS_ACROSS (TILE_N / 4)
+#define QUADS_DOWN (GROUP_SIZE / QUADS_ACROSS)
+#define STORED_ROWS (CEIL(TILE_M, QUADS_DOWN) < MOST_STORED_ROWS ? CEIL(TILE_M, QUADS_DOWN) : MOST_STORED_ROWS)
+
+KERNEL product_mma(PRODUCT_ARGUMENTS) {
+    local int4 memory[SLICES][SLICE_CHUNKS] __attribute__((aligned(128)));
+    const int slice = SLICES == 1 ? 0 : get_local_id(0) / SLICE_SIZE;
+    const int item = get_local_id(0) % SLICE_SIZE;
     const int lane = item % 32;
     const int warp_row = item / 32 / WARPS_N * PART_M;
     const int warp_column = item / 32 % WARPS_N * PART_N;
-    const struct Tile tile = locate_tile(&p, TILE_M, TILE_N);
+    const struct Tile tile = locate_tile(&p);
+    const struct Prologue prologue = THE_PROLOGUE;
+    left += left_at;
+    right += right_at;
 
-    global const int4* right_chunks = (global const int4*)right;
-    int left_start[LEFT_LOADS];
-    int right_start[RIGHT_LOADS];
+    struct Row rows[LEFT_LOADS];
+    int columns[RIGHT_LOADS];
     UNROLL for (int i = 0; i < LEFT_LOADS; ++i)
-        left_start[i] = left_at + left_row_start(&p, &tile, item / TILE_K + i * LEFT_DOWN);
+        rows[i] = locate_row(&p, &tile, item / TILE_K + i * LOAD_SPACING);
     UNROLL for (int i = 0; i < RIGHT_LOADS; ++i)
-        right_start[i] = locate_column(&p, &tile, item % RIGHT_ACROSS + i * RIGHT_ACROSS).start;
-    const int left_slot = swizzled(item / TILE_K, item % TILE_K, TILE_K);
-    const int right_slot = LEFT_CHUNKS + item / RIGHT_ACROSS * TILE_N + item % RIGHT_ACROSS;
-    const uint left_row = 16 * swizzled(warp_row + lane % 16, lane / 16, TILE_K);
-    const int right_rows = LEFT_CHUNKS + lane / 8 % 2 * TILE_N + warp_column + lane / 16 * 8 + lane % 8;
+        columns[i] = column_start(&p, &tile, item / TILE_K + i * LOAD_SPACING);
+    const uint a_row = 16 * swizzled(warp_row + lane % 16, lane / 16, TILE_K);
+    const uint b_row = 16 * swizzled(TILE_M + warp_column + lane % 8, lane / 8, TILE_K);
 
+    // Neighbouring work-items take the axis along which the output is contiguous.
+    const bool along_rows = p.out.channel != 1;
+    const int across = along_rows ? get_local_id(0) / QUADS_DOWN : get_local_id(0) % QUADS_ACROSS;
+    const int down = along_rows ? get_local_id(0) % QUADS_DOWN : get_local_id(0) / QUADS_ACROSS;
+
+    // Fetching runs STAGES - 1 steps ahead, so the first turns only fetch.
     sum_t sums[BLOCKS_M][BLOCKS_N][4] = {{{0}}};
-    int offset = tap_of(&p, taps, tile.first_k + item / RIGHT_ACROSS).x;
+    const int lead = (STAGES - 1) * SLICES * STEP;
     int fetched = 0;
-    // Fetching runs STAGES - 1 tiles ahead, so the first turns only fetch.
-    NO_UNROLL for (int k0 = tile.first_k; k0 < tile.end_k + (STAGES - 1) * TILE_K; k0 += TILE_K) {
-        const bool multiplies = k0 >= tile.first_k + (STAGES - 1) * TILE_K;
-        if (multiplies) {
+    NO_UNROLL for (int k0 = 0; k0 < p.depth + lead; k0 += SLICES * STEP) {
+        const int k = k0 + slice * STEP + item % TILE_K * CHUNK;
+        const int landed = fetched + 1 == STAGES ? 0 : fetched + 1;
+        if (k0 >= lead) {
             AWAIT_COPIES(STAGES_IN_FLIGHT);
-            barrier(CLK_LOCAL_MEM_FENCE);
-        }
-        if (k0 < tile.end_k) {
-            local int4* stage = memory + fetched * STAGE_CHUNKS;
-            const int left_k = k0 + item % TILE_K;
-            const int right_k = k0 + item / RIGHT_ACROSS;
+#ifdef PROLOGUE
             UNROLL for (int i = 0; i < LEFT_LOADS; ++i) {
-                if (LEFT_QUADS)
-                    copy16_async(shared_address(stage + left_slot + i * GROUP_SIZE),
-                                 left + (left_start[i] + left_k * CHUNK), left_k < p.depth);
-                else
-                    stage[left_slot + i * GROUP_SIZE] = assemble_chunk(left + left_start[i], left_k, row_length);
+                local float4* own = (local float4*)memory[slice] + landed * STAGE_CHUNKS + own_chunk(item, i * LOAD_SPACING);
+                *own = with_prologue(&p, &prologue, &tile, rows[i], k - lead, *own);
             }
-            UNROLL for (int i = 0; i < RIGHT_LOADS; ++i) {
-                const uint to = shared_address(stage + right_slot + i * RIGHT_ACROSS);
-                if (taps)
-                    copy16_cached_async(to, right_chunks + (right_start[i] + offset), right_k < p.depth);
-                else
-                    copy16_async(to, right_chunks + (right_start[i] + offset), right_k < p.depth);
-            }
-            offset = tap_of(&p, taps, right_k + TILE_K).x;
+#endif
+            await_slice();
+        }
+        if (k0 < p.depth) {
+            local int4* stage = memory[slice] + fetched * STAGE_CHUNKS;
+            fetch_left(&p, left, rows, item, k, stage);
+            const int bytes = clamp(p.depth - k, 0, CHUNK) * (16 / CHUNK);
+            UNROLL for (int i = 0; i < RIGHT_LOADS; ++i)
+                copy16_async(shared_address(stage + own_chunk(item, TILE_M + i * LOAD_SPACING)), right + (columns[i] + k), bytes);
         }
         commit_copies();
-        fetched = fetched + 1 == STAGES ? 0 : fetched + 1;
-        if (multiplies) {
-            const uint stage = shared_address(memory + fetched * STAGE_CHUNKS);
-            UNROLL for (int k = 0; k < TILE_K; k += 2) {
-                uint a[BLOCKS_M][4], b[BLOCKS_N / 2][4];
-                UNROLL for (int m = 0; m < BLOCKS_M; ++m)
-                    load_matrices(a[m], stage + (left_row ^ 16 * k) + 16 * m * 16 * TILE_K);
-                UNROLL for (int n = 0; n < BLOCKS_N / 2; ++n)
-                    load_matrices(b[n], stage + 16 * (right_rows + k * TILE_N + n * 16));
-                UNROLL for (int m = 0; m < BLOCKS_M; ++m)
-                    UNROLL for (int n = 0; n < BLOCKS_N; ++n)
-                        MULTIPLY(sums[m][n], a[m], b[n / 2][n % 2 * 2], b[n / 2][n % 2 * 2 + 1]);
+        fetched = landed;
+        if (k0 >= lead)
+            UNROLL for (int chunk = 0; chunk < TILE_K; chunk += 4)
+                multiply(sums, shared_address(memory[slice] + landed * STAGE_CHUNKS), a_row ^ 16 * chunk, b_row ^ 16 * chunk);
+    }
+    const struct Epilogue e = THE_EPILOGUE;
+    const struct Quad quad = locate_quad(&p, &e, &tile, 4 * across);
+    await_slice();
+
+    const int first_row = warp_row + lane / 4;
+    const int first_column = warp_column + lane % 4 * 2;
+    sum2_t total = 0;
+    UNROLL for (int m = 0; m < BLOCKS_M; ++m) {
+        UNROLL for (int n = 0; n < BLOCKS_N; ++n) {
+            UNROLL for (int i = 0; i < 2; ++i) {
+                const sum2_t pair = (sum2_t)(sums[m][n][2 * i], sums[m][n][2 * i + 1]);
+                ((local sum2_t*)memory[slice])[((first_row + m * 16 + i * 8) * STAGING_PITCH + first_column) / 2 + n * 4] = pair;
+                total += pair;
             }
         }
     }
+#if THREE_PRODUCTS
+    if (!isfinite(total.x + total.y))
+        redo_non_finite(&p, &prologue, &tile, left, right, (local float*)memory[slice], slice, first_row, first_column);
+#endif
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    local sum2_t* staged = (local sum2_t*)memory + ((warp_row + lane / 4) * STAGING_PITCH + warp_column) / 2 + lane % 4;
-    UNROLL for (int m = 0; m < BLOCKS_M; ++m)
-        UNROLL for (int n = 0; n < BLOCKS_N; ++n)
-            UNROLL for (int i = 0; i < 2; ++i)
-                staged[(m * 16 + i * 8) * (STAGING_PITCH / 2) + n * 4] = (sum2_t)(sums[m][n][2 * i], sums[m][n][2 * i + 1]);
-    barrier(CLK_LOCAL_MEM_FENCE);
-    const struct Epilogue e = EPILOGUE;
-    store_staged(&p, &e, &tile, (local const sum4_t*)memory, out, out_at, INT8_SUMS ? 0 : partial);
+    NO_UNROLL for (int first = down; first < TILE_M; first += STORED_ROWS * QUADS_DOWN) {
+        sum4_t totals[STORED_ROWS];
+        UNROLL for (int i = 0; i < STORED_ROWS; ++i) {
+            totals[i] = 0;
+            UNROLL for (int s = 0; s < SLICES; ++s)
+                totals[i] += ((local const sum4_t*)memory[s])[(first + i * QUADS_DOWN) * (STAGING_PITCH / 4) + across];
+        }
+        store_rows(&p, &e, &tile, &quad, out + out_at, first, QUADS_DOWN, STORED_ROWS, totals);
+    }
 }

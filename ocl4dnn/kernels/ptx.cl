@@ -1,8 +1,7 @@
-// NVIDIA's asynchronous copies and matrix instructions, as inline PTX, and the store that their kernels share.
+// NVIDIA's asynchronous copies and matrix instructions, as inline PTX.
 #pragma once
-#include "product.cl"
+#include "storage.cl"
 
-#define WARPS_N (TILE_N / PART_N)
 #define LARGER(a, b) ((a) > (b) ? (a) : (b))
 
 INLINE uint shared_address(local const void* pointer) {
@@ -16,14 +15,9 @@ INLINE int swizzled(int row, int chunk, int row_chunks) {
     return row * row_chunks + (chunk ^ (row * row_chunks / 8 & (row_chunks - 1)));
 }
 
-// Copies that are not `valid` read nothing and write zeros.
-INLINE void copy16_async(uint to, global const void* from, bool valid) {
-    __asm__ volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(valid ? 16 : 0));
-}
-
-// Through the first-level cache, for data that is read again or does not start on a sector.
-INLINE void copy16_cached_async(uint to, global const void* from, bool valid) {
-    __asm__ volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(valid ? 16 : 0));
+// Reads only the first `bytes`, and writes zeros for the rest.
+INLINE void copy16_async(uint to, global const void* from, int bytes) {
+    __asm__ volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes));
 }
 
 INLINE void copy4_async(uint to, global const void* from, bool valid) {
@@ -52,34 +46,37 @@ INLINE void load_matrices(uint to[4], uint row_address) {
         : sum_constraint((sums)[0]), sum_constraint((sums)[1]), sum_constraint((sums)[2]), sum_constraint((sums)[3]) \
         : "r"((a)[0]), "r"((a)[1]), "r"((a)[2]), "r"((a)[3]), "r"(b0), "r"(b1))
 
-// Sums leave through local memory: stores become coalesced, and the epilogue is compiled once, not per register.
-#define STAGING_QUADS (TILE_M * STAGING_PITCH / 4)
-#define QUADS_ACROSS (TILE_N / 4)
-#define QUADS_DOWN (GROUP_SIZE / QUADS_ACROSS)
-#define ROWS_IN_FLIGHT (TILE_M / QUADS_DOWN < 4 ? TILE_M / QUADS_DOWN : 4)
+#define MMA_TF32(sums, a, b0, b1) MMA("m16n8k8.row.col.f32.tf32.tf32.f32", "+f", sums, a, b0, b1)
 
-INLINE void store_staged(const struct ProductParams* p, const struct Epilogue* e, const struct Tile* tile,
-                         local const sum4_t* staged, global STORED(OUT_TYPE) * out, int out_at, global float* partial) {
-    const int across = get_local_id(0) % QUADS_ACROSS;
-    const int down = get_local_id(0) / QUADS_ACROSS;
-    if (partial) {
-        _Pragma("unroll 4") for (int row = down; row < TILE_M; row += QUADS_DOWN)
-            store_partial(p, tile, partial, tile->first_row + row, tile->first_column + 4 * across,
-                          convert_float4(staged[row * (STAGING_PITCH / 4) + across]));
-        return;
+// A float as a TF32 number and, with THREE_PRODUCTS, a remainder.
+INLINE void split(uint bits, uint* high, uint* low) {
+#if THREE_PRODUCTS
+    *high = (bits + 0x1000u) & 0xffffe000u;
+    *low = as_uint(as_float(bits) - as_float(*high));
+#else
+    __asm__("cvt.rna.tf32.f32 %0, %1;" : "=r"(*high) : "f"(as_float(bits)));
+    *low = 0;
+#endif
+}
+
+// Adds sixteen values of k to a block of sums. The operands are split, and a has two halves of k.
+//
+// With THREE_PRODUCTS this has FP32 accuracy: it sums high * high + high * low + low * high. The units truncate when
+// they add, which would bias a long sum, so ordinary rounded additions take over from here.
+INLINE void multiply_floats(float sums[4], uint a_high[2][4], uint a_low[2][4], const uint b_high[4], const uint b_low[4]) {
+#if THREE_PRODUCTS
+    // The small products go first, while truncation still costs them nothing.
+    float part[4] = {0.0f};
+    UNROLL for (int h = 0; h < 2; ++h) {
+        MMA_TF32(part, a_low[h], b_high[2 * h], b_high[2 * h + 1]);
+        MMA_TF32(part, a_high[h], b_low[2 * h], b_low[2 * h + 1]);
     }
-    const struct Quad quad = locate_quad(p, e, tile, 4 * across, out_at);
-    NO_UNROLL for (int first = down; first < TILE_M; first += ROWS_IN_FLIGHT * QUADS_DOWN) {
-        float4 addends[ROWS_IN_FLIGHT];
-        int4 terms[ROWS_IN_FLIGHT];
-        UNROLL for (int i = 0; i < ROWS_IN_FLIGHT; ++i) {
-            addends[i] = load_addends(p, e, &quad, tile->first_row + first + i * QUADS_DOWN);
-            terms[i] = row_terms(p, e, &quad, tile->first_row + first + i * QUADS_DOWN);
-        }
-        UNROLL for (int i = 0; i < ROWS_IN_FLIGHT; ++i) {
-            const int row = first + i * QUADS_DOWN;
-            store_quad(p, e, &quad, out, tile->first_row + row, staged[row * (STAGING_PITCH / 4) + across], terms[i],
-                       addends[i]);
-        }
-    }
+    UNROLL for (int h = 0; h < 2; ++h)
+        MMA_TF32(part, a_high[h], b_high[2 * h], b_high[2 * h + 1]);
+    UNROLL for (int i = 0; i < 4; ++i)
+        sums[i] += part[i];
+#else
+    UNROLL for (int h = 0; h < 2; ++h)
+        MMA_TF32(sums, a_high[h], b_high[2 * h], b_high[2 * h + 1]);
+#endif
 }

@@ -34,13 +34,13 @@ KERNEL reduce(IN(IN_TYPE, in), OUT(OUT_TYPE, out), struct AxisParams p, struct R
     const int inner = peel(&outer, p.inner);
     const int first = peel(&outer, r.parts) * r.part_length;
     const int end = min(p.length, first + r.part_length);
-    const int start = in_at + outer * p.length * p.inner.value + inner;
+    const int start = in_at + outer * r.outer_stride + inner;
 
     state result = START;
     for (int i0 = first + team.lane; i0 < end; i0 += 8 * team.lanes) {
         float values[8];
         UNROLL for (int j = 0; j < 8; ++j)
-            values[j] = i0 + j * team.lanes < end ? LOAD(IN_TYPE, in, start + (i0 + j * team.lanes) * p.inner.value) : 0;
+            values[j] = i0 + j * team.lanes < end ? LOAD(IN_TYPE, in, start + (i0 + j * team.lanes) * r.length_stride) : 0;
         UNROLL for (int j = 0; j < 8; ++j)
             if (i0 + j * team.lanes < end)
                 result = combine(result, ITEM(values[j], i0 + j * team.lanes));

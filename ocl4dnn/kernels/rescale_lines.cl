@@ -1,6 +1,7 @@
 // Rescales each line of [outer][length][inner] by its own statistics, which are always FP32.
 // A work-item keeps its first CACHED pieces in registers, so most lines are read from memory once.
 // A piece is WIDTH elements: four where lines are contiguous and aligned.
+// With HAS_ADDEND the lines are sums of two tensors, and `total`, unless it is null, gets those sums too.
 #include "team.cl"
 
 #define SOFTMAX 0
@@ -21,7 +22,8 @@ typedef float piece;
 #define FOLD(combine, x) (x)
 #endif
 
-#define READ(i) (LOAD_PIECE(IN_TYPE, in, in_at + start + (i) * p.inner.value) * n.in_scale)
+#define PIECE_OF(type, name, i) LOAD_PIECE(type, name, name##_at + start + (i) * p.inner.value)
+#define READ(i) (HAS_ADDEND ? PIECE_OF(IN_TYPE, in, i) + PIECE_OF(ADDEND_TYPE, addend, i) : PIECE_OF(IN_TYPE, in, i) * n.in_scale)
 #define WEIGHT(name, i) (WEIGHT_PER_ELEMENT ? LOAD_PIECE(WEIGHT_TYPE, name, name##_at + first_weight + (i)) \
                                             : (piece)(LOAD(WEIGHT_TYPE, name, name##_at + first_weight + quotient(i, n.run))))
 #define EACH_PIECE(statement) \
@@ -43,8 +45,8 @@ INLINE float sum_of(piece x) {
     return FOLD(op_add, x);
 }
 
-KERNEL rescale_lines(IN(IN_TYPE, in), IN(WEIGHT_TYPE, scale), IN(WEIGHT_TYPE, shift), OUT(OUT_TYPE, out),
-                     struct AxisParams p, struct NormalizeParams n) {
+KERNEL rescale_lines(IN(IN_TYPE, in), IN(ADDEND_TYPE, addend), IN(WEIGHT_TYPE, scale), IN(WEIGHT_TYPE, shift),
+                     OUT(OUT_TYPE, out), OUT(TOTAL_TYPE, total), struct AxisParams p, struct NormalizeParams n) {
     local float shared[GROUP_SIZE];
     const struct Team team = join_team(&p);
     int outer = team.line;
@@ -90,6 +92,8 @@ KERNEL rescale_lines(IN(IN_TYPE, in), IN(WEIGHT_TYPE, scale), IN(WEIGHT_TYPE, sh
 #endif
 
     EACH_PIECE({
+        if (HAS_ADDEND && total)
+            STORE_PIECE(TOTAL_TYPE, total, total_at + start + i * p.inner.value, x);
         piece y = rescale(x, centre, spread);
         if (HAS_SCALE)
             y *= WEIGHT(scale, i);

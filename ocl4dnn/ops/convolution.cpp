@@ -2,7 +2,7 @@
 
 #include "ocl4dnn/ops/elementwise.hpp"
 #include "ocl4dnn/ops/matmul.hpp"
-#include "ocl4dnn/ops/winograd.hpp"
+#include "ocl4dnn/ops/product.hpp"
 #include "ocl4dnn/runtime/error.hpp"
 
 namespace ocl4dnn {
@@ -29,29 +29,10 @@ int validatedGroups(const Convolution& convolution, const Tensor& wide, const Te
     return groups;
 }
 
-/// The arguments of the kernels with one work-item per output, or per strip of outputs.
-void launchPlanes(Plan& plan, Program program, const std::vector<Tensor>& inputs, const Convolution& convolution,
-                  Epilogue epilogue, int strip = 1, int columns = 1) {
-    const Tensor& out = convolution.out;
-    const Window::Triple size = Window::spatial(out.shape);
-    PlaneParams params{};
-    params.channels = divisor(out.shape[1]);
-    params.channel_multiplier = divisor(std::max(1, out.shape[1] / convolution.in.shape[1]));
-    params.strips = divisor(divideUp(size[1], strip));
-    params.across = divisor(size[2] / columns);
-    params.count = out.count() / size[1] / columns * params.strips.value;
-    params.fill = convolution.fill;
-    epilogue.addend = reshapeOrCopy(plan, epilogue.addend, {1, 1, out.shape[0], out.shape[1], pixelCount(out)});
-    epilogue.define(program);
-    Launch& launch = plan.launch(std::move(program), params.count);
-    for (const Tensor& input : inputs)
-        launch.in(input);
-    epilogue.bind(launch.out(out));
-    launch.value(convolution.window.params(convolution.in.shape, out.shape)).value(params);
-}
-
 void planDepthwise(Plan& plan, const Convolution& convolution, const Epilogue& epilogue) {
     const Window& window = convolution.window;
+    const Tensor& out = convolution.out;
+    const bool planes = Window::hasPlanes(convolution.in);
     Program program("depthwise");
     int strip = 1;
     int columns = 1;
@@ -69,71 +50,141 @@ void planDepthwise(Plan& plan, const Convolution& convolution, const Epilogue& e
         program.define("SIZE_X", window.size[2]).define("SIZE_Y", window.size[1]);
         program.define("STRIDE_Y", strip == 1 ? 1 : window.stride[1]);
     }
-    program.define("STRIP", strip).define("COLUMNS", columns).define("IN_TYPE", convolution.in.type);
-    program.define("WEIGHT_TYPE", convolution.weights.type);
-    launchPlanes(plan, program, {convolution.in, convolution.weights}, convolution, epilogue, strip, columns);
+    // Neighbouring work-items read the weights of neighbouring channels, unless they share a plane.
+    const Tensor taps = reshapeOrCopy(plan, convolution.weights, {out.shape[1], window.taps()});
+    const Tensor weights = planes ? asDense(plan, taps) : asDense(plan, taps.transposed()).transposed();
+    program.define("STRIP", strip).define("COLUMNS", columns).define("PLANES", planes);
+    program.define("IN_TYPE", convolution.in.type).define("WEIGHT_TYPE", weights.type).define("OUT_TYPE", out.type);
+    epilogue.define(program);
+
+    const Window::Triple size = Window::spatial(out.shape);
+    DepthwiseParams params{};
+    params.channel_multiplier = divisor(out.shape[1] / convolution.in.shape[1]);
+    params.strips = divisor(divideUp(size[1], strip));
+    params.across = divisor(size[2] / columns);
+    params.count = out.count() / size[1] / columns * params.strips.value;
+    params.weight_channel_stride = weights.strides[0];
+    params.weight_tap_stride = weights.strides[1];
+    params.fill = convolution.fill;
+    Launch& launch = plan.launch(program, params.count).in(convolution.in).in(weights).out(out);
+    epilogue.bind(launch);
+    launch.value(window.params(convolution.in, out)).value(params);
 }
 
-/// [image][group * channel][pixels...] as [1][group][image][channel] followed by `tail`.
-Tensor byGroup(Plan& plan, const Tensor& images, int groups, const Shape& tail) {
-    if (!images)
-        return images;
-    Shape shape{1, images.shape[0], groups, images.shape[1] / groups};
-    shape.insert(shape.end(), tail.begin(), tail.end());
-    Tensor view = reshapeOrCopy(plan, images, shape);
-    std::swap(view.shape[1], view.shape[2]);
-    std::swap(view.strides[1], view.strides[2]);
-    return view;
+void arrangeByPixel(Plan& plan, std::vector<Tensor>& operands, int groups) {
+    for (Tensor& operand : operands)
+        if (operand)
+            operand = Window::byPixel(reshapeOrCopy(plan, operand, Window::flat(operand.shape)), groups);
 }
 
-Tensor inputByGroup(Plan& plan, const Tensor& in, int groups) {
+/// A product without its right operand and its output.
+Product productOver(const Tensor& in, int groups) {
     const Window::Triple size = Window::spatial(in.shape);
-    return byGroup(plan, in, groups, {size.begin(), size.end()});
+    Product product;
+    product.left = in.reshaped({1, in.shape[0], groups, in.shape[1] / groups, size[0], size[1], size[2]})
+                       .permuted({0, 2, 1, 3, 4, 5, 6});
+    product.outSize = size;
+    product.isConvolution = true;
+    return product;
+}
+
+void planDirect(Plan& plan, const Convolution& convolution, int groups, const Epilogue& epilogue) {
+    const Tensor& weights = convolution.weights;
+    Product product = productOver(convolution.in, groups);
+    product.window = convolution.window;
+    product.right =
+        reshapeOrCopy(plan, weights, {1, groups, weights.shape[0] / groups, weights.shape[1], product.window.taps()})
+            .transposed();
+    product.out = Window::byPixel(convolution.out, groups);
+    product.outSize = Window::spatial(convolution.out.shape);
+    product.fill = convolution.fill;
+    product.prologue = Prologue(convolution.prologue, convolution.in.shape);
+    arrangeByPixel(plan, product.prologue.operands, groups);
+    planProduct(plan, product, epilogue);
+}
+
+/// Each input pixel's contribution to every tap is one product; the taps are then added where they land.
+void planTransposed(Plan& plan, const Convolution& convolution, int groups, const Epilogue& epilogue) {
+    const Tensor& in = convolution.in;
+    const Tensor& out = convolution.out;
+    const int taps = convolution.window.taps();
+    const int columns = elementCount({out.shape[1], taps});
+    // The patches lie as the output does, so that adding them is coalesced. Groups keep each channel's taps together.
+    const bool planes = Window::hasPlanes(out) || groups > 1;
+    const Tensor patches = planes ? plan.scratch({in.shape[0], columns, pixelCount(in)}, Type::F32)
+                                  : plan.scratch({in.shape[0], pixelCount(in), columns}, Type::F32).transposed();
+    const Tensor weights = reshapeOrCopy(plan, convolution.weights, {in.shape[1], out.shape[1] / groups, taps});
+    Product product = productOver(in, groups);
+    product.right = reshapeOrCopy(plan, planes ? weights : weights.transposed(),
+                                  {1, groups, in.shape[1] / groups, 1, columns / groups})
+                        .permuted({0, 1, 4, 3, 2});
+    product.out = Window::byPixel(patches, groups);
+    planProduct(plan, product, Epilogue(Expr::sum(), patches.shape, 1));
+
+    const Tensor byTap =
+        planes ? patches.reshaped({in.shape[0], out.shape[1], taps, in.shape[2], in.shape[3]})
+               : patches.reshaped({in.shape[0], taps, out.shape[1], in.shape[2], in.shape[3]}).permuted({0, 2, 1, 3, 4});
+    Program program("overlap_add");
+    program.define("PLANES", planes).define("OUT_TYPE", out.type);
+    epilogue.define(program);
+    Launch& launch = plan.launch(program, out.count()).in(patches).out(out);
+    epilogue.bind(launch);
+    launch.value(convolution.window.params(byTap, out)).value(out.count());
+}
+
+/// A window that covers the whole image is a fully connected layer.
+std::optional<MatMul> asFullyConnected(const Convolution& convolution) {
+    const auto& [in, weights, out, window, epilogue, fill, prologue, isTransposed] = convolution;
+    if (isTransposed || weights.shape[1] != in.shape[1] || pixelCount(out) != 1 || prologue.kind != Expr::Kind::Sum ||
+        window.size != Window::spatial(in.shape) || window.pad != Window::Triple{0, 0, 0} ||
+        window.dilation != Window::Triple{1, 1, 1})
+        return std::nullopt;
+    const int depth = in.count() / in.shape[0];
+    const auto rows = in.tryReshape({in.shape[0], depth});
+    const auto columns = weights.tryReshape({out.shape[1], depth});
+    if (!rows || !columns)
+        return std::nullopt;
+    MatMul product{*rows, columns->transposed(), out.reshaped({out.shape[0], out.shape[1]}), epilogue};
+    Expr::forEach(product.epilogue, Expr::Kind::Input, [&](Expr& leaf) {
+        leaf.tensor = leaf.tensor.broadcast(convolution.out.shape).reshaped(product.out.shape);
+    });
+    return product;
 }
 
 } // namespace
 
-void planConvolution(Plan& plan, const Convolution& convolution, Epilogue epilogue) {
-    const auto& [in, weights, out, window, fill] = convolution;
-    const int groups = validatedGroups(convolution, out, in);
-    if (epilogue.sumsInt8())
-        epilogue.guardAgainstOverflow(weights);
-    if (weights.shape[1] == 1 && groups > 1)
-        return planDepthwise(plan, convolution, epilogue);
-    // A window that covers the whole image is a fully connected layer.
-    if (groups == 1 && pixelCount(out) == 1 && window.size == Window::spatial(in.shape) &&
-        window.pad == Window::Triple{0, 0, 0} && window.dilation == Window::Triple{1, 1, 1}) {
-        const int depth = in.count() / in.shape[0];
-        return planMatMul(plan, in.reshaped({in.shape[0], depth}), weights.reshaped({out.shape[1], depth}).transposed(),
-                          out.reshaped({out.shape[0], out.shape[1]}), epilogue);
-    }
-    Product product;
-    product.left = weights.reshaped({1, groups, out.shape[1] / groups, weights.shape[1], window.taps()});
-    product.right = inputByGroup(plan, in, groups);
-    product.out = byGroup(plan, out, groups, {pixelCount(out)});
-    product.window = window;
-    product.outSize = Window::spatial(out.shape);
-    product.fill = fill;
-    epilogue.addend = byGroup(plan, epilogue.addend, groups, {pixelCount(out)});
-    if (!tryWinograd(plan, convolution, product, epilogue))
-        planProduct(plan, product, epilogue);
+bool Convolution::takesPrologue(const Expr& formula) const {
+    bool variesWithPixel = false;
+    Expr::forEach(formula, Expr::Kind::Input, [&](const Expr& leaf) {
+        for (int axis = 2; axis < in.rank(); ++axis)
+            variesWithPixel |= in.shape[axis] > 1 && leaf.tensor.strides[axis] != 0;
+    });
+    return !variesWithPixel && !isTransposed && !isDepthwise() && (window.taps() == 1 || weights.shape[1] % 4 == 0);
 }
 
-void planTransposedConvolution(Plan& plan, const Convolution& convolution, Epilogue epilogue) {
-    const auto& [in, weights, out, window, fill] = convolution;
-    if (in.rank() != 4 || window.dilation != Window::Triple{1, 1, 1})
+void planConvolution(Plan& plan, Convolution convolution) {
+    const Tensor& in = convolution.in;
+    Tensor& out = convolution.out;
+    if (convolution.isTransposed && (in.rank() != 4 || convolution.window.dilation != Window::Triple{1, 1, 1}))
         throw Unsupported("transposed convolution covers two spatial axes without dilation");
-    const int groups = validatedGroups(convolution, in, out);
-    // Each input pixel's contribution to every tap is one product; the taps are then added where they land.
-    const int patchRows = elementCount({out.shape[1], window.taps()});
-    const Tensor patches = plan.scratch({in.shape[0], patchRows, pixelCount(in)}, Type::F32);
-    Product product;
-    product.left = weights.reshaped({1, groups, in.shape[1] / groups, patchRows / groups, 1}).permuted({0, 1, 3, 2, 4});
-    product.right = inputByGroup(plan, in, groups);
-    product.out = byGroup(plan, patches, groups, {pixelCount(in)});
-    product.outSize = Window::spatial(in.shape);
-    planProduct(plan, product, Epilogue(Expr::sum(), patches, 1));
-    launchPlanes(plan, Program("overlap_add"), {patches}, convolution, std::move(epilogue));
+    const int groups =
+        convolution.isTransposed ? validatedGroups(convolution, in, out) : validatedGroups(convolution, out, in);
+    if (const std::optional<MatMul> product = asFullyConnected(convolution))
+        return planMatMul(plan, *product);
+
+    Epilogue epilogue(convolution.epilogue, out.shape, 1, in.type == Type::I8);
+    if (in.type == Type::I8)
+        epilogue.guardAgainstOverflow(convolution.weights);
+    Outputs outputs(plan);
+    out = outputs.reshapable(out, Window::flat(out.shape));
+    arrangeByPixel(plan, epilogue.operands, convolution.isTransposed || convolution.isDepthwise() ? 1 : groups);
+    if (convolution.isTransposed)
+        planTransposed(plan, convolution, groups, epilogue);
+    else if (convolution.isDepthwise())
+        planDepthwise(plan, convolution, epilogue);
+    else
+        planDirect(plan, convolution, groups, epilogue);
+    outputs.deliver();
 }
 
 } // namespace ocl4dnn

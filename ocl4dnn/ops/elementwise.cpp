@@ -1,5 +1,6 @@
 #include "ocl4dnn/ops/elementwise.hpp"
 
+#include "ocl4dnn/ops/formula.hpp"
 #include "ocl4dnn/ops/walk.hpp"
 
 #include <algorithm>
@@ -9,44 +10,6 @@ namespace {
 
 /// Keeps the arguments within the 1024 bytes that every device allows.
 constexpr int maxInputs = 8;
-
-/// An Expr as elementwise.cl takes it.
-struct Formula {
-    /// The output, then the inputs.
-    std::vector<Tensor> tensors;
-    std::vector<Tensor> tables;
-    std::vector<float> scalars;
-    std::string text;
-
-    Formula(const Tensor& out, const Expr& expr) : tensors{out} { text = write(expr); }
-
-    std::string write(const Expr& expr) {
-        if (expr.kind == Expr::Kind::Number) {
-            scalars.push_back(expr.number);
-            return "S(" + std::to_string(scalars.size() - 1) + ")";
-        }
-        if (expr.kind == Expr::Kind::Table) {
-            tables.push_back(expr.tensor);
-            return "T(" + std::to_string(tables.size() - 1) + ")";
-        }
-        if (expr.kind == Expr::Kind::Input)
-            return "X(" + std::to_string(indexOf(expr.tensor.broadcast(tensors[0].shape))) + ")";
-        CV_Assert(expr.kind == Expr::Kind::Call);
-        std::string arguments;
-        for (const Expr& argument : expr.arguments)
-            arguments += (arguments.empty() ? "" : ", ") + write(argument);
-        return "op_" + expr.function + "(" + arguments + ")";
-    }
-
-    size_t indexOf(const Tensor& input) {
-        for (size_t i = 1; i < tensors.size(); ++i)
-            if (tensors[i].storage == input.storage && tensors[i].offset == input.offset &&
-                tensors[i].strides == input.strides)
-                return i;
-        tensors.push_back(input);
-        return tensors.size() - 1;
-    }
-};
 
 bool usesIntegerMath(const Tensor& out, const Expr& expr) {
     if (expr.kind == Expr::Kind::Input && isFloat(expr.tensor.type))
@@ -64,7 +27,7 @@ void shorten(Plan& plan, Expr& expr, const Tensor& out, Type wideType, Tensor& s
         if (expr.count(Expr::Kind::Input) <= maxInputs || argument.count(Expr::Kind::Input) < 2)
             continue;
         // A running result can overwrite itself, so a fold over any number of inputs needs one buffer.
-        const std::vector<Tensor> read = Formula(out, argument).tensors;
+        const std::vector<Tensor> read = Formula(argument, out.shape).operands;
         if (std::none_of(read.begin(), read.end(), [&](const Tensor& t) { return t.storage == spare.storage; }))
             spare = plan.scratch(out.shape, wideType);
         planAssign(plan, spare, argument);
@@ -126,33 +89,34 @@ void planAssign(Plan& plan, const Tensor& out, const Expr& expr) {
     Expr shortened = expr;
     Tensor spare;
     shorten(plan, shortened, out, integerMath ? Type::I32 : Type::F32, spare);
-    Formula formula(out, shortened);
-    Walk walk(formula.tensors);
-    if (expr.kind == Expr::Kind::Input && !integerMath && tryTranspose(plan, out, formula.tensors[1], walk))
+    Formula formula(shortened, out.shape, 1);
+    formula.operands[0] = out;
+    const std::vector<int> order = out.memoryOrder();
+    for (Tensor& tensor : formula.operands)
+        tensor = tensor.permuted(order);
+    Walk walk(formula.operands);
+    if (expr.kind == Expr::Kind::Input && !integerMath && tryTranspose(plan, out, formula.operands[1], walk))
         return;
 
-    const bool quads = walksInQuads(walk, formula.tensors);
+    const bool quads = walksInQuads(walk, formula.operands);
     if (quads) {
         walk.axes[0].size /= 4;
         for (int& stride : walk.axes[0].strides)
             stride *= 4;
     }
-    std::string inputs;
-    for (size_t i = 1; i < formula.tensors.size(); ++i)
-        inputs += cv::format("DO(%zu, %s) ", i, nameOf(formula.tensors[i].type));
     std::string tables;
     for (size_t i = 0; i < formula.tables.size(); ++i)
         tables += cv::format("DO(%zu) ", i);
     formula.scalars.resize(std::max<size_t>(formula.scalars.size(), 1));
 
     Program program("elementwise");
-    program.define("EXPRESSION", formula.text).define("EACH_INPUT(DO)", inputs).define("EACH_TABLE(DO)", tables);
+    program.define("EXPRESSION", formula.text).define("EACH_INPUT(DO)", listForKernel(formula.operands, 1)).define("EACH_TABLE(DO)", tables);
     program.define("SCALARS", static_cast<int>(formula.scalars.size())).define("OUT_TYPE", out.type);
     program.define("INTEGER_MATH", integerMath).define("QUADS", quads);
     walk.define(program);
     Launch& launch = plan.launch(program, quads ? walk.count() : divideUp(walk.count(), 4));
-    for (size_t i = 1; i < formula.tensors.size(); ++i)
-        launch.in(formula.tensors[i]);
+    for (size_t i = 1; i < formula.operands.size(); ++i)
+        launch.in(formula.operands[i]);
     for (const Tensor& table : formula.tables)
         launch.in(table);
     walk.bind(launch.out(out));
@@ -165,11 +129,29 @@ Tensor denseCopy(Plan& plan, const Tensor& tensor, Type type) {
     return copy;
 }
 
+Tensor asDense(Plan& plan, const Tensor& tensor) {
+    return !tensor || tensor.isDense() ? tensor : denseCopy(plan, tensor, tensor.type);
+}
+
 Tensor reshapeOrCopy(Plan& plan, const Tensor& tensor, const Shape& shape) {
     if (!tensor)
         return tensor;
     const auto view = tensor.tryReshape(shape);
     return view ? *view : denseCopy(plan, tensor, tensor.type).reshaped(shape);
+}
+
+Tensor Outputs::dense(const Tensor& out) {
+    return !out || out.isDense() ? out : detours_.emplace_back(out, plan_.scratch(out.shape, out.type)).second;
+}
+
+Tensor Outputs::reshapable(const Tensor& out, const Shape& shape) {
+    return out.tryReshape(shape) ? out : dense(out);
+}
+
+void Outputs::deliver() {
+    // A detour may lead into an earlier one.
+    for (auto detour = detours_.rbegin(); detour != detours_.rend(); ++detour)
+        planAssign(plan_, detour->first, detour->second);
 }
 
 } // namespace ocl4dnn

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <climits>
-#include <cmath>
 
 namespace ocl4dnn {
 namespace {
@@ -15,146 +14,101 @@ int bitsOf(double value) {
     return word.i;
 }
 
-/// The formula as OpenCL C over `x`.
-std::string writeBranch(const Expr& formula) {
-    if (formula.kind == Expr::Kind::Sum)
-        return "(x)";
-    if (formula.kind == Expr::Kind::Number)
-        return cv::format("as_float(0x%xu)", static_cast<unsigned>(bitsOf(formula.number)));
-    if (formula.kind != Expr::Kind::Call)
-        throw Unsupported("a branch has no place for a tensor");
-    std::string arguments;
-    for (const Expr& argument : formula.arguments)
-        arguments += (arguments.empty() ? "" : ", ") + writeBranch(argument);
-    return "op_" + formula.function + "(" + arguments + ")";
+/// The calls that take the Sum itself.
+void findInnermost(Expr& formula, std::vector<Expr*>& calls) {
+    for (Expr& argument : formula.arguments) {
+        if (argument.kind == Expr::Kind::Sum)
+            calls.push_back(&formula);
+        findInnermost(argument, calls);
+    }
 }
 
 } // namespace
 
-Expr requantizedSum(const cv::Mat& bias, const cv::Mat& multipliers, int zeroPoint) {
-    return call("requantize",
-                {Expr::sum(), Tensor::constant(bias), Tensor::constant(multipliers), static_cast<float>(zeroPoint)});
+Expr requantizedSum(const Tensor& bias, const Tensor& multipliers, int zeroPoint) {
+    const Expr scaled = call("mul", {call("add", {Expr::sum(), bias}), multipliers});
+    return call("requantize", {scaled, static_cast<float>(zeroPoint)});
 }
 
-Epilogue::Epilogue(const Expr& formula, const Tensor& out, int channelAxis)
-    : shape_(out.shape), outType_(out.type), outOffset_(out.offset),
-      channelAxis_(channelAxis < 0 ? channelAxis + out.rank() : channelAxis), terms_(shape_[channelAxis_]) {
-    params_.second_argument = -INFINITY;
-    params_.third_argument = INFINITY;
-    if (formula.count(Expr::Kind::Sum) != 1)
-        throw Unsupported("an epilogue uses its sum once");
-    absorb(formula);
-
-    cv::Mat_<int> words(static_cast<int>(terms_.size()), 4, 0);
-    for (int channel = 0; channel < words.rows; ++channel) {
-        const Terms& terms = terms_[channel];
-        words(channel, 0) = bitsOf(terms.scale);
-        words(channel, 1) = int8_ ? static_cast<int>(terms.bias) : bitsOf(terms.bias);
-        words(channel, 2) = bitsOf(terms.firstArgument);
+Epilogue::Epilogue(Expr formula, const Shape& shape, int channelAxis, bool sumsInt8)
+    : operands(1), shape_(shape), channelAxis_(channelAxis < 0 ? channelAxis + static_cast<int>(shape.size()) : channelAxis),
+      int8_(sumsInt8), terms_(shape[channelAxis_]) {
+    while (!operands[0] && absorbInnermost(formula)) {
     }
-    packedTerms_ = Tensor::constant(words);
-}
-
-void Epilogue::absorb(const Expr& formula) {
+    for (size_t side = 0; side < 2 && formula.function == "add" && !operands[0]; ++side) {
+        params_.adds_last = takeAddend(formula.arguments[side], 1);
+        if (params_.adds_last)
+            formula = Expr(formula.arguments[1 - side]);
+    }
+    // No activation is the commonest one with other numbers, and shares its program.
     if (formula.kind == Expr::Kind::Sum)
-        return;
-    size_t sumIndex = 0;
-    while (formula.arguments[sumIndex].count(Expr::Kind::Sum) == 0)
-        ++sumIndex;
-    absorb(formula.arguments[sumIndex]);
-    const bool fits =
-        !activated_ && (int8_ || formula.function == "requantize"
-                            ? absorbInt8(formula, sumIndex)
-                            : absorbArithmetic(formula, sumIndex) || (sumIndex == 0 && absorbActivation(formula)));
-    if (!fits)
-        throw Unsupported("the epilogue has no place for " + formula.function);
+        formula = call("rectify", {formula, 1.0F, -INFINITY, INFINITY});
+
+    const Formula rest(formula, shape, 1);
+    if (rest.operands.size() > EPILOGUE_OPERANDS || rest.scalars.size() > EPILOGUE_SCALARS || rest.tables.size() > 1)
+        throw Unsupported("the epilogue has too many operands");
+    operands.insert(operands.end(), rest.operands.begin() + 1, rest.operands.end());
+    std::copy(rest.scalars.begin(), rest.scalars.end(), params_.scalars);
+    table_ = rest.tables.empty() ? Tensor() : rest.tables[0];
+    text_ = rest.text;
+
+    cv::Mat_<cv::Vec4i> words(static_cast<int>(terms_.size()), 1);
+    std::transform(terms_.begin(), terms_.end(), words.begin(), [](const Terms& terms) {
+        return cv::Vec4i(bitsOf(terms.scale), bitsOf(terms.bias), static_cast<int>(terms.integerBias), 0);
+    });
+    packedTerms_ = Tensor::constant(cv::Mat(words).reshape(1));
 }
 
-bool Epilogue::absorbInt8(const Expr& call, size_t sumIndex) {
-    const std::vector<Expr>& arguments = call.arguments;
-    if (call.function == "requantize") {
-        const std::vector<double> bias = arguments[1].tensor.hostValues();
-        const std::vector<double> multipliers = arguments[2].tensor.hostValues();
-        const int channels = shape_[channelAxis_];
-        requireEqual("the number of biases", static_cast<int>(bias.size()), "the number of outputs", channels);
-        requireEqual("the number of multipliers", static_cast<int>(multipliers.size()), "the number of outputs",
-                     channels);
-        for (int channel = 0; channel < channels; ++channel)
-            terms_[channel] = {multipliers[channel], bias[channel]};
-        params_.zero_point = static_cast<int>(arguments[3].number);
-        int8_ = true;
-        return true;
-    }
-    if (call.function == "add_int8" && takeAddend(arguments[1 - sumIndex], arguments[3 - sumIndex].number)) {
-        params_.own_scale = arguments[2 + sumIndex].number;
-        params_.sum_offset = arguments[4].number;
-        return true;
-    }
-    if (call.function != "lookup")
+bool Epilogue::absorbInnermost(Expr& formula) {
+    std::vector<Expr*> calls;
+    findInnermost(formula, calls);
+    const auto differs = [&](const Expr* other) { return !(*other == *calls[0]); };
+    if (calls.empty() || calls[0]->arguments.size() != 2 || calls[0]->count(Expr::Kind::Sum) != 1 ||
+        std::any_of(calls.begin(), calls.end(), differs))
         return false;
-    table_ = arguments[1].tensor;
-    activated_ = true;
+    const std::string function = calls[0]->function;
+    const bool isFirst = calls[0]->arguments[0].kind == Expr::Kind::Sum;
+    const Expr operand = calls[0]->arguments[isFirst ? 1 : 0];
+    if (function != "add" && function != "mul" && !(isFirst && (function == "sub" || function == "div")))
+        return false;
+    if (!absorbConstant(function, operand) &&
+        (function == "mul" || function == "div" || !takeAddend(operand, function == "sub" ? -1 : 1)))
+        return false;
+    for (Expr* innermost : calls)
+        *innermost = Expr::sum();
     return true;
 }
 
-bool Epilogue::absorbArithmetic(const Expr& call, size_t sumIndex) {
-    const std::string& function = call.function;
-    const bool adds = function == "add" || (function == "sub" && sumIndex == 0);
-    const bool multiplies = function == "mul" || (function == "div" && sumIndex == 0);
-    if (!adds && !multiplies)
-        return false;
-    const Expr& operand = call.arguments[1 - sumIndex];
-    const std::vector<double> values = perChannel(operand);
-    const float sign = function == "sub" ? -1 : 1;
-    if (values.empty()) {
-        const bool scaled = operand.function == "mul" && operand.arguments[1].kind == Expr::Kind::Number;
-        return adds && (scaled ? takeAddend(operand.arguments[0], sign * operand.arguments[1].number)
-                               : takeAddend(operand, sign));
-    }
-    const auto factor = [&](double value) { return function == "div" ? 1 / value : value; };
-    const auto unsafe = [&](double value) { return !std::isfinite(static_cast<float>(factor(value))); };
+bool Epilogue::absorbConstant(const std::string& function, const Expr& operand) {
+    std::vector<double> values = perChannel(operand);
+    for (double& value : values)
+        value = function == "div" ? 1 / value : function == "sub" ? -value : value;
+    const bool multiplies = function == "mul" || function == "div";
     // Distributing an infinite factor over the bias would give NaN.
-    if (multiplies && (addend || std::any_of(values.begin(), values.end(), unsafe)))
+    const auto isInfinite = [](double value) { return !std::isfinite(static_cast<float>(value)); };
+    if (values.empty() || (multiplies && std::any_of(values.begin(), values.end(), isInfinite)))
         return false;
+    const bool isExact = int8_ && !isScaled_ && function == "add" && operand.tensor.type == Type::I32;
+    isScaled_ = true;
     for (size_t channel = 0; channel < terms_.size(); ++channel) {
         Terms& terms = terms_[channel];
-        if (adds) {
-            terms.bias += sign * values[channel];
+        if (multiplies) {
+            terms.scale *= values[channel];
+            terms.bias *= values[channel];
         } else {
-            terms.scale *= factor(values[channel]);
-            terms.bias *= factor(values[channel]);
+            (isExact ? terms.integerBias : terms.bias) += values[channel];
         }
     }
     return true;
 }
 
-bool Epilogue::absorbActivation(const Expr& call) {
-    const std::vector<Expr>& arguments = call.arguments;
-    const std::array<const char*, 4> lists{"(x)", "(x, a)", "(x, a, b)", "(x, a, b, c)"};
-    const auto isNumber = [](const Expr& argument) { return argument.kind == Expr::Kind::Number; };
-    if (arguments.size() > lists.size() ||
-        (arguments.size() > 2 && !std::all_of(arguments.begin() + 2, arguments.end(), isNumber)))
-        return false;
-    if (arguments.size() > 1) {
-        const std::vector<double> values = perChannel(arguments[1]);
-        if (values.empty())
-            return false;
-        for (size_t channel = 0; channel < terms_.size(); ++channel)
-            terms_[channel].firstArgument = values[channel];
-    }
-    if (arguments.size() > 2)
-        params_.second_argument = arguments[2].number;
-    if (arguments.size() > 3)
-        params_.third_argument = arguments[3].number;
-    activation_ = "op_" + call.function + lists[arguments.size() - 1];
-    activated_ = true;
-    return true;
-}
-
 bool Epilogue::takeAddend(const Expr& operand, float scale) {
-    if (addend || operand.kind != Expr::Kind::Input)
+    if (operand.function == "mul" && operand.arguments[0].kind == Expr::Kind::Input &&
+        operand.arguments[1].kind == Expr::Kind::Number)
+        return takeAddend(operand.arguments[0], scale * operand.arguments[1].number);
+    if (operand.kind != Expr::Kind::Input)
         return false;
-    addend = operand.tensor.broadcast(shape_);
+    operands[0] = operand.tensor.broadcast(shape_);
     params_.addend_scale = scale;
     return true;
 }
@@ -175,20 +129,11 @@ std::vector<double> Epilogue::perChannel(const Expr& operand) const {
     for (int axis = 0; axis < view.rank(); ++axis) {
         if (axis == channelAxis_)
             continue;
-        if (view.strides[axis] != 0)
+        if (view.strides[axis] != 0 && view.shape[axis] != 1)
             return {};
         view.shape[axis] = 1;
     }
     return view.hostValues();
-}
-
-void Epilogue::addBranch(const Expr& formula, const Tensor& out) {
-    if (!isFloat(outType_) || out.type != outType_ || out.shape != shape_)
-        throw Unsupported("a branch has the result's shape and float type");
-    CV_Assert(out.isDense() && out.offset == 0);
-    branchFormula_ = writeBranch(formula);
-    branch_ = out;
-    branch_.offset = -outOffset_;
 }
 
 void Epilogue::guardAgainstOverflow(const Tensor& weights) {
@@ -196,7 +141,7 @@ void Epilogue::guardAgainstOverflow(const Tensor& weights) {
     const int64_t bound = int64_t{length} * 128 * 128;
     for (size_t channel = 0; channel < terms_.size(); ++channel) {
         // Quantizers give a channel whose weights are all but zero a bias at the very end of the range.
-        wideBias_ |= std::abs(terms_[channel].bias) + static_cast<double>(bound) > INT_MAX;
+        wideBias_ |= std::abs(terms_[channel].integerBias) + static_cast<double>(bound) > INT_MAX;
         if (bound <= INT_MAX)
             continue;
         CV_Assert(weights.storage->kind == Storage::Kind::Constant);
@@ -214,22 +159,18 @@ void Epilogue::guardAgainstOverflow(const Tensor& weights) {
 }
 
 void Epilogue::define(Program& program) const {
-    program.define("INT8_SUMS", int8_).define("WIDE_BIAS", wideBias_).define("ACTIVATE(x, a, b, c)", activation_);
-    program.define("OUT_TYPE", outType_).define("ADDEND_TYPE", addend ? addend.type : outType_);
-    if (branch_)
-        program.define("BRANCH(x)", branchFormula_);
+    program.define("INT8_SUMS", int8_).define("WIDE_BIAS", wideBias_).define("EPILOGUE", text_);
+    program.define("OPERANDS", static_cast<int>(operands.size())).define("EACH_OPERAND(DO)", listForKernel(operands));
 }
 
 void Epilogue::bind(Launch& launch) const {
     EpilogueParams params = params_;
-    if (addend) {
-        params.addend_batch_stride[0] = addend.strides[0];
-        params.addend_batch_stride[1] = addend.strides[1];
-        params.addend_image_stride = addend.strides[2];
-        params.addend_row_stride = addend.strides[3];
-        params.addend_pixel_stride = addend.strides[4];
+    launch.in(packedTerms_).in(table_);
+    for (size_t i = 0; i < operands.size(); ++i) {
+        launch.in(operands[i]);
+        params.operands[i] = stridesOf(operands[i]);
     }
-    launch.in(packedTerms_).in(addend).in(table_).out(branch_).value(params);
+    launch.value(params);
 }
 
 } // namespace ocl4dnn

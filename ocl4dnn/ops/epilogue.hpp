@@ -1,64 +1,53 @@
 #pragma once
 
-#include "ocl4dnn/kernels/params.h"
-#include "ocl4dnn/ops/expr.hpp"
+#include "ocl4dnn/ops/formula.hpp"
 #include "ocl4dnn/runtime/plan.hpp"
 
 namespace ocl4dnn {
 
-/// clamp(zeroPoint + round((sum + bias) * multiplier)), with one int32 bias and one float multiplier per channel.
-Expr requantizedSum(const cv::Mat& bias, const cv::Mat& multipliers, int zeroPoint);
+/// clamp(zeroPoint + round((sum + bias) * multiplier)). The int32 bias and the multipliers broadcast to the output.
+Expr requantizedSum(const Tensor& bias, const Tensor& multipliers, int zeroPoint);
 
-/// The host side of kernels/epilogue.cl: the part of a formula that fits between a sum and its store.
+/// The host side of kernels/epilogue.cl: a formula between a sum and its store.
 class Epilogue {
 public:
-    /// Throws Unsupported when the formula does not have that form.
-    Epilogue(const Expr& formula, const Tensor& out, int channelAxis);
+    /// Throws Unsupported when the formula has more operands than a kernel takes.
+    Epilogue(Expr formula, const Shape& shape, int channelAxis, bool sumsInt8 = false);
 
-    /// Empty, or a view with the output's shape. Operators rearrange it as they do the output.
-    Tensor addend;
+    /// Views with the output's shape, which operators rearrange as they do the output. The first may be empty.
+    std::vector<Tensor> operands;
 
-    /// Also stores `formula`, whose Sum is the result, into a dense tensor like the output at offset 0.
-    /// Throws Unsupported if it has operands other than numbers.
-    void addBranch(const Expr& formula, const Tensor& out);
-
-    bool sumsInt8() const { return int8_; }
     /// Rejects int8 weights, one row per channel, whose sum could leave int32 for some input.
     /// Where only adding the bias could, that addition is done in 64 bits.
     void guardAgainstOverflow(const Tensor& weights);
     void define(Program& program) const;
-    /// The addend must be [batch][batch][image][row][pixel] by now.
+    /// The operands must be [batch][batch][image][pixel][channel] by now.
     void bind(Launch& launch) const;
 
 private:
     struct Terms {
         double scale = 1;
         double bias = 0;
-        double firstArgument = 1;
+        double integerBias = 0;
     };
 
-    void absorb(const Expr& formula);
-    bool absorbInt8(const Expr& call, size_t sumIndex);
-    bool absorbArithmetic(const Expr& call, size_t sumIndex);
-    bool absorbActivation(const Expr& call);
+    /// Takes over the operation that every use of the Sum begins with, if it is one of the fixed ones.
+    bool absorbInnermost(Expr& formula);
+    bool absorbConstant(const std::string& function, const Expr& operand);
     bool takeAddend(const Expr& operand, float scale);
     /// Empty unless the operand is a constant that varies along the channels at most.
     std::vector<double> perChannel(const Expr& operand) const;
 
     Shape shape_;
-    Type outType_;
-    int outOffset_;
     int channelAxis_;
-    bool int8_ = false;
+    bool int8_;
     bool wideBias_ = false;
-    bool activated_ = false;
-    std::string activation_ = "op_rectify(x, a, b, c)";
+    bool isScaled_ = false;
     std::vector<Terms> terms_;
     EpilogueParams params_{};
+    std::string text_;
     Tensor packedTerms_;
     Tensor table_;
-    Tensor branch_;
-    std::string branchFormula_;
 };
 
 } // namespace ocl4dnn

@@ -2,15 +2,17 @@
 
 #include "ocl4dnn/runtime/tensor.hpp"
 
+#include <cmath>
+
 namespace ocl4dnn {
 
 /// A per-element formula. Layers describe themselves with one, and fusion is substituting one into another.
 struct Expr {
     enum class Kind {
         Number,
-        Input, ///< a tensor, broadcast to the output's shape
+        Input, ///< a tensor, broadcast to the shape of the result
         Table, ///< 256 int8 values, for "lookup"
-        Sum,   ///< the sum that a convolution or product has computed
+        Sum,   ///< the sum that a product has computed, or in a prologue the operand that it has loaded
         Call,  ///< a function of kernels/functions.cl
     };
     Kind kind = Kind::Sum;
@@ -37,6 +39,28 @@ struct Expr {
         for (const Expr& argument : arguments)
             total += argument.count(wanted);
         return total;
+    }
+
+    bool operator==(const Expr& other) const {
+        const bool sameNumber = number == other.number && std::signbit(number) == std::signbit(other.number);
+        return kind == other.kind && sameNumber && function == other.function && tensor == other.tensor &&
+               arguments == other.arguments;
+    }
+
+    /// Calls `action` on each leaf of a kind. It may replace the leaf.
+    template <class Self, class Action>
+    static void forEach(Self& expr, Kind wanted, const Action& action) {
+        if (expr.kind == wanted)
+            return action(expr);
+        for (Self& argument : expr.arguments)
+            forEach(argument, wanted, action);
+    }
+
+    /// This formula with `value` in the place of its Sum.
+    Expr of(const Expr& value) const {
+        Expr result = *this;
+        forEach(result, Kind::Sum, [&](Expr& leaf) { leaf = value; });
+        return result;
     }
 };
 

@@ -1,14 +1,23 @@
 #pragma once
 
-#include "ocl4dnn/ops/epilogue.hpp"
+#include "ocl4dnn/ops/expr.hpp"
+#include "ocl4dnn/runtime/plan.hpp"
 
 namespace ocl4dnn {
 
-/// out[..., M, N] = epilogue(a[..., M, K] * b[..., K, N]), with the leading axes broadcast.
-/// The operands may be any views; the output's rows are contiguous. The epilogue's channel is N.
-void planMatMul(Plan& plan, const Tensor& a, const Tensor& b, const Tensor& out, Epilogue epilogue);
+/// Products of up to so many rows have a kernel of their own.
+/// With more, re-reading them for every column costs more than a tile's idle lanes.
+constexpr int mostFewRows = 8;
 
-/// A constant [K, N] matrix in the layout that products with `a` read, for operators that use it many times.
-Tensor packedForMatMul(Plan& plan, const Tensor& a, const Tensor& b);
+/// out[..., M, N] = epilogue(prologue(a[..., M, K]) * b[..., K, N]), for any views, with the leading axes broadcast.
+struct MatMul {
+    Tensor a;
+    Tensor b;
+    Tensor out;
+    Expr epilogue = Expr::sum();
+    Expr prologue = Expr::sum();
+};
+
+void planMatMul(Plan& plan, const MatMul& problem);
 
 } // namespace ocl4dnn

@@ -4,22 +4,25 @@
 #include "ocl4dnn/ops/reduction.hpp"
 #include "ocl4dnn/runtime/error.hpp"
 
+#include <numeric>
+
 namespace ocl4dnn {
 namespace {
 
 /// A team per plane, where one work-item would read the whole plane alone.
 void planGlobal(Plan& plan, const Pooling& pooling) {
-    const int planes = pooling.out.count();
-    const int area = pooling.in.count() / planes;
-    const Tensor in = pooling.in.reshaped({planes, area});
-    const Tensor out = pooling.out.reshaped({planes, 1});
+    const Tensor& in = pooling.in;
+    const Tensor& out = pooling.out;
+    const int area = in.count() / out.count();
+    std::vector<int> axes(in.rank() - 2);
+    std::iota(axes.begin(), axes.end(), 2);
     if (pooling.kind == Pooling::Kind::Max)
-        return planReduce(plan, Reduction::Max, in, {1}, out);
+        return planReduce(plan, Reduction::Max, in, axes, out);
     const bool averages = pooling.kind == Pooling::Kind::Average;
     if (in.type != Type::I8)
-        return planReduce(plan, averages ? Reduction::Mean : Reduction::Sum, in, {1}, out);
+        return planReduce(plan, averages ? Reduction::Mean : Reduction::Sum, in, axes, out);
     const Tensor means = plan.scratch(out.shape, Type::F32);
-    planReduce(plan, Reduction::Mean, in, {1}, means);
+    planReduce(plan, Reduction::Mean, in, axes, means);
     const float scale = pooling.multiplier * static_cast<float>(averages ? 1 : area);
     const Expr real = call("dequantize", {means, scale, static_cast<float>(pooling.inZeroPoint)});
     planAssign(plan, out, call("quantize", {real, 1.0F, static_cast<float>(pooling.outZeroPoint)}));
@@ -33,6 +36,7 @@ void planPooling(Plan& plan, const Pooling& pooling) {
     requireEqual("the output's rank", pooling.out.rank(), "the input's", in.rank());
     requireEqual("the output's plane count", elementCount(pooling.out.shape, 0, 2), "the input's",
                  elementCount(in.shape, 0, 2));
+    requireSameKind(in, pooling.out);
     if (!pooling.indices && window.size == Window::spatial(in.shape) && window.pad == Window::Triple{0, 0, 0} &&
         Window::spatial(pooling.out.shape) == Window::Triple{1, 1, 1})
         return planGlobal(plan, pooling);
@@ -49,16 +53,20 @@ void planPooling(Plan& plan, const Pooling& pooling) {
     params.out_zero_point = pooling.outZeroPoint;
     params.multiplier = pooling.multiplier;
     Program program("pool");
-    program.define("TYPE", commonType(in, pooling.out))
-        .define("INDEX_TYPE", pooling.indices ? pooling.indices.type : Type::F32);
+    program.define("IN_TYPE", in.type).define("OUT_TYPE", pooling.out.type).define("PLANES", Window::hasPlanes(in));
+    program.define("INDEX_TYPE", pooling.indices ? pooling.indices.type : Type::F32);
     program.define("MAXIMUM", pooling.kind == Pooling::Kind::Max);
     program.define("AVERAGE", pooling.kind == Pooling::Kind::Average).define("QUANTIZED", in.type == Type::I8);
-    program.define("PLANAR", in.rank() < 5).define("INDICES", static_cast<bool>(pooling.indices));
+    program.define("FLAT", in.rank() < 5).define("INDICES", static_cast<bool>(pooling.indices));
     program.define("STRIP", strip).define("STRIDE_Y", strip == 1 ? 1 : window.stride[1]);
     if (fixedWindow)
         program.define("SIZE_X", window.size[2]).define("SIZE_Y", window.size[1]);
-    Launch& launch = plan.launch(program, params.count).in(in).out(pooling.out).out(pooling.indices);
-    launch.value(window.params(in.shape, pooling.out.shape)).value(params);
+    Outputs outputs(plan);
+    const Tensor out = pooling.indices ? outputs.dense(pooling.out)
+                                       : outputs.reshapable(pooling.out, Window::flat(pooling.out.shape));
+    const Tensor indices = outputs.dense(pooling.indices);
+    plan.launch(program, params.count).in(in).out(out).out(indices).value(window.params(in, out)).value(params);
+    outputs.deliver();
 }
 
 void planUnpooling(Plan& plan, const Tensor& in, const Tensor& indices, const Tensor& out, const Window& window) {

@@ -1,49 +1,87 @@
 #include "ocl4dnn/ops/product.hpp"
 
-#include "ocl4dnn/ops/product_operands.hpp"
+#include "ocl4dnn/ops/elementwise.hpp"
+#include "ocl4dnn/ops/product_choice.hpp"
+#include "ocl4dnn/runtime/error.hpp"
 
 namespace ocl4dnn {
 namespace {
 
-ProductParams outputParams(const Product& product, const ProductKernel& kernel, const Epilogue& epilogue) {
-    const Tensor& out = product.out;
+constexpr int firstSpatialAxis = 4;
+
+/// Lays out the bit fields of is_inside(). An axis without padding needs none.
+void layOutBounds(const Product& product, ProductParams& params) {
+    const Window& window = product.window;
+    int usedBits = 0;
+    for (int axis = 0; axis < 3; ++axis) {
+        const int size = product.left.shape[firstSpatialAxis + axis];
+        const int64_t extent = window.extent(axis, product.outSize[axis]);
+        if (window.pad[axis] == 0 && extent <= size)
+            continue;
+        int guardBit = 0;
+        while ((int64_t{1} << guardBit) <= std::max<int64_t>(extent, int64_t{size} + window.pad[axis]))
+            ++guardBit;
+        if (usedBits + guardBit >= 32)
+            throw Unsupported("the padded spatial sizes need more than 32 bits together");
+        const unsigned unit = 1U << usedBits;
+        const unsigned guard = unit << guardBit;
+        params.guard_bits |= guard;
+        params.above_start += guard - window.pad[axis] * unit;
+        params.below_end += guard + (size - 1 + window.pad[axis]) * unit;
+        params.pixel_position[axis] = window.stride[axis] * unit;
+        params.tap_position[axis] = window.dilation[axis] * unit;
+        usedBits += guardBit + 1;
+    }
+}
+
+/// The right operand is [batch][batch][column][k] by now.
+ProductParams productParams(const Product& product, const Tile& tile) {
+    const auto& [left, right, out, window, outSize, fill, isConvolution, prologue] = product;
     ProductParams params{};
     params.rows = product.rows();
     params.columns = product.columns();
-    params.depth = kernel.depth;
-    params.depth_per_split = kernel.depthPerSplit;
-    params.row_tiles = divisor(divideUp(params.rows, kernel.tile.shape.m));
-    params.column_tiles = divisor(divideUp(params.columns, kernel.tile.shape.n));
-    params.splits = divisor(kernel.splits());
+    params.depth = product.depth();
+    params.row_tiles = divisor(divideUp(params.rows, tile.shape.m));
+    params.column_tiles = divisor(divideUp(params.columns, tile.shape.n));
     params.inner_batch = divisor(out.shape[1]);
-    params.pixels = divisor(out.shape[4]);
-    params.out_width = divisor(product.outSize[2]);
-    params.out_height = divisor(product.outSize[1]);
-    params.out_batch_stride[0] = out.strides[0];
-    params.out_batch_stride[1] = out.strides[1];
-    params.out_image_stride = out.strides[2];
-    params.out_row_stride = out.strides[3];
-    params.channel_batch_stride = params.rows;
-    params.aligned_quads = out.hasAlignedRows(4) && (!epilogue.addend || epilogue.addend.hasAlignedRows(4));
+    params.pixels = divisor(out.shape[3]);
+    params.out_width = divisor(outSize[2]);
+    params.out_height = divisor(outSize[1]);
+    params.channels = divisor(product.channels());
+    params.window_width = divisor(window.size[2]);
+    params.window_height = divisor(window.size[1]);
+    for (int level = 0; level < 2; ++level) {
+        params.left_batch_stride[level] = left.strides[level];
+        params.right_batch_stride[level] = right.strides[level];
+    }
+    params.left_image_stride = left.strides[2];
+    params.left_channel_stride = left.strides[3];
+    for (int axis = 0; axis < 3; ++axis) {
+        const int stride = left.shape[firstSpatialAxis + axis] > 1 ? left.strides[firstSpatialAxis + axis] : 0;
+        params.left_pixel_stride[axis] = outSize[axis] > 1 ? window.stride[axis] * stride : 0;
+        params.left_tap_stride[axis] = window.size[axis] > 1 ? window.dilation[axis] * stride : 0;
+        params.left_origin -= window.pad[axis] * stride;
+    }
+    params.left_chunks = product.hasChunks(chunkLength(tile.family));
+    params.fill = fill;
+    layOutBounds(product, params);
+    params.right_column_stride = right.strides[2];
+    params.out = stridesOf(out);
+    params.terms_per_batch = isConvolution ? params.columns : 0;
     return params;
 }
 
-Program tileProgram(const Tile& tile, const ProductOperands& operands) {
+Program tileProgram(const Tile& tile) {
     const Family family = tile.family;
     const TileShape& shape = tile.shape;
-    Program program(readsChunks(family) ? (usesMma(family) ? "product_mma" : "product_dot")
-                                        : (usesMma(family) ? "product_tf32" : "product_fma"));
-    program.define("TILE_M", shape.m).define("TILE_N", shape.n).define("TILE_K", shape.k);
-    program.define("PART_M", shape.partM).define("PART_N", shape.partN);
-    program.define("LEFT_TYPE", operands.left.type).define("LEFT_SIZE", sizeOf(operands.left.type));
-    program.define("LEFT_QUADS", operands.leftIsAligned);
-    program.define("RIGHT_TYPE", operands.right.type);
-    if (readsChunks(family) || !usesMma(family))
-        program.define("RIGHT_MODE", static_cast<int>(operands.rightMode));
+    Program program(usesMma(family) ? "product_mma" : family == Family::Fma ? "product_fma" : "product_dot");
+    program.define("TILE_M", shape.m).define("TILE_N", shape.n).define("TILE_K", tile.chunksPerStep());
+    program.define("PART_M", shape.partM).define("PART_N", shape.partN).define("SLICES", shape.slices);
+    program.define("CHUNK", chunkLength(family));
     if (usesMma(family)) {
         program.define("STAGES", shape.stages).define("STAGES_IN_FLIGHT", shape.stages - 2);
         program.define("THREE_PRODUCTS", family == Family::Tf32x3);
-    } else if (readsChunks(family)) {
+    } else if (family != Family::Fma) {
         program.define("INSTRUCTION", family == Family::Int8Dp4a     ? "DP4A"
                                       : family == Family::Int8KhrDot ? "KHR_DOT"
                                                                      : "PORTABLE");
@@ -55,51 +93,52 @@ Program tileProgram(const Tile& tile, const ProductOperands& operands) {
     return program;
 }
 
-void planFinish(Plan& plan, const Product& product, const Epilogue& epilogue, const Tensor& partial,
-                const ProductParams& params) {
-    Program program("product_finish");
-    program.define("CHANNEL_IS_COLUMN", product.channelIsColumn).define("RIGHT_MODE", 0);
-    epilogue.define(program);
-    const int quadsPerRow = divideUp(params.columns, 4);
-    const int count = product.batches() * params.rows * quadsPerRow;
-    // Small groups spread the few sums of a split product over more compute units.
-    const int groupSize = std::min(64, plan.device().groupSize);
-    Launch& launch = plan.launch(program, {static_cast<size_t>(divideUp(count, groupSize)), 1, 1}, groupSize);
-    epilogue.bind(launch.in(partial).out(product.out));
-    launch.value(params).value(divisor(quadsPerRow)).value(divisor(params.rows)).value(count);
+/// With one index of each leading axis that is only broadcast.
+Tensor withoutRepeats(Tensor tensor, int leadingAxes) {
+    for (int axis = 0; axis < leadingAxes; ++axis)
+        if (tensor.strides[axis] == 0)
+            tensor.shape[axis] = 1;
+    return tensor;
+}
+
+Tensor convertedToHalves(Plan& plan, const Tensor& left) {
+    const Tensor channelsLast = withoutRepeats(left, 2).permuted({0, 1, 2, 4, 5, 6, 3});
+    return denseCopy(plan, channelsLast, Type::F16).permuted({0, 1, 2, 6, 3, 4, 5}).broadcast(left.shape);
 }
 
 } // namespace
 
-bool Product::isPointwise() const {
-    for (int axis = 0; axis < 3; ++axis)
-        if (window.size[axis] != 1 || window.pad[axis] != 0 || window.stride[axis] != 1 ||
-            outSize[axis] != right.shape[4 + axis])
-            return false;
-    return true;
+Tensor packedRows(Plan& plan, const Tensor& right, Type type, int chunk) {
+    const int depth = right.size(-2) * right.size(-1);
+    Shape rows(right.shape.begin(), right.shape.end() - 1);
+    rows.back() = depth;
+    if (const auto view = right.tryReshape(rows); view && view->type == type && view->hasAlignedRows(chunk))
+        return *view;
+    const Tensor source = withoutRepeats(right, right.rank() - 3);
+    Shape padded(source.shape.begin(), source.shape.end() - 1);
+    padded.back() = roundUp(depth, chunk);
+    const Tensor packed = plan.derivedFrom(source, padded, type).sliced(right.rank() - 2, 0, depth);
+    planAssign(plan, packed.reshaped(source.shape), source);
+    return packed.broadcast(rows);
 }
 
-void planProduct(Plan& plan, const Product& product, const Epilogue& epilogue) {
-    const ProductKernel kernel = chooseProductKernel(plan, product, epilogue);
-    ProductParams params = outputParams(product, kernel, epilogue);
-    const ProductOperands operands = arrangeOperands(plan, product, kernel, params);
-    const int parts = product.batches() * kernel.splits();
-    Tensor partial;
-    if (kernel.splits() > 1)
-        partial = plan.scratch({parts, params.rows, divideUp(params.columns, 4) * 4}, Type::F32);
+void planProduct(Plan& plan, Product product, const Epilogue& epilogue) {
+    const Tile tile = chooseTile(plan, product, epilogue);
+    if (tile.family == Family::Half && product.left.type != Type::F16)
+        product.left = convertedToHalves(plan, product.left);
+    const Type rightType = usesMma(tile.family) ? product.left.type : weightType(product.right, product.left.type);
+    product.right = packedRows(plan, product.right, rightType, chunkLength(tile.family));
+    const ProductParams params = productParams(product, tile);
 
-    Program program = tileProgram(kernel.tile, operands);
-    program.define("CHANNEL_IS_COLUMN", product.channelIsColumn);
+    Program program = tileProgram(tile);
+    program.define("LEFT_TYPE", product.left.type).define("RIGHT_TYPE", rightType).define("OUT_TYPE", product.out.type);
+    product.prologue.define(program);
     epilogue.define(program);
-    const size_t groups = static_cast<size_t>(params.row_tiles.value) * params.column_tiles.value * parts;
-    Launch& launch = plan.launch(program, {groups, 1, 1}, kernel.tile.groupSize());
-    launch.in(operands.left).in(operands.right).in(operands.taps).out(product.out).out(partial);
+    const size_t groups = static_cast<size_t>(params.row_tiles.value) * params.column_tiles.value * product.batches();
+    Launch& launch = plan.launch(program, {groups, 1, 1}, tile.groupSize());
+    product.prologue.bind(launch.in(product.left).in(product.right).out(product.out));
     epilogue.bind(launch);
     launch.value(params);
-    if (readsChunks(kernel.tile.family))
-        launch.value(operands.left.size(-1));
-    if (partial)
-        planFinish(plan, product, epilogue, partial, params);
 }
 
 } // namespace ocl4dnn

@@ -1,35 +1,42 @@
 #pragma once
 
 #include "ocl4dnn/ops/epilogue.hpp"
+#include "ocl4dnn/ops/prologue.hpp"
 #include "ocl4dnn/ops/window.hpp"
 
 namespace ocl4dnn {
 
-/// The one problem behind matrix products and convolutions: a matrix product is a window of one pixel.
+/// The one problem behind matrix products and convolutions: a matrix's row is an image of one pixel.
+/// Any strides will do, but contiguous channels are fastest.
 struct Product {
-    /// [batch][batch][row][channel][tap]
-    Tensor left;
     /// [batch][batch][image][channel][depth][height][width]
+    Tensor left;
+    /// [batch][batch][column][tap][channel]
     Tensor right;
-    /// [batch][batch][image][row][pixel], with contiguous pixels. The epilogue's addend has this shape too.
+    /// [batch][batch][image][pixel][column]
     Tensor out;
     Window window;
     Window::Triple outSize{1, 1, 1};
     /// The value of the padding: an int8 input's zero point.
     int fill = 0;
-    /// Whether the epilogue's channel is the pixel. Otherwise it counts rows through the inner batch.
-    bool channelIsColumn = false;
+    /// Whether the inner batch counts groups, which each have channels of their own in the epilogue.
+    bool isConvolution = false;
+    Prologue prologue;
 
     int batches() const { return out.shape[0] * out.shape[1]; }
-    int rows() const { return out.shape[3]; }
-    int columns() const { return out.shape[2] * out.shape[4]; }
+    int rows() const { return out.shape[2] * out.shape[3]; }
+    int columns() const { return out.shape[4]; }
     int channels() const { return left.shape[3]; }
     int depth() const { return channels() * window.taps(); }
-    /// Whether every output pixel reads just the input pixel at its own position.
-    bool isPointwise() const;
+    /// Whether the left operand can be read in aligned runs of so many channels.
+    bool hasChunks(int length) const { return left.permuted({0, 1, 2, 4, 5, 6, 3}).hasAlignedRows(length); }
 };
 
-void planProduct(Plan& plan, const Product& product, const Epilogue& epilogue);
+void planProduct(Plan& plan, Product product, const Epilogue& epilogue);
+
+/// [...][column][tap][channel] as [...][column][k] of the given type, with rows that start at multiples of `chunk`
+/// and can be read up to the next one. A copy does not repeat what the leading axes broadcast.
+Tensor packedRows(Plan& plan, const Tensor& right, Type type, int chunk);
 
 /// The type to keep weights in, beside activations of the given type.
 inline Type weightType(const Tensor& weights, Type activations) {

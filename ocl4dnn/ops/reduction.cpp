@@ -4,6 +4,7 @@
 #include "ocl4dnn/runtime/error.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace ocl4dnn {
 namespace {
@@ -36,9 +37,11 @@ constexpr int elementsPerLane = 16;
 AxisParams teamParams(const Device& device, int lines, int length, int inner, int width = 1) {
     AxisParams params{lines, length, divisor(inner), 0};
     // Strided lines need neighbouring work-items on neighbouring lines, to fill at least a memory sector.
-    const int mostLanes = std::max(1, device.groupSize / (inner == 1 ? 1 : std::min(inner, 8)));
+    // That gives way where so few work-groups would leave the device idle for long.
+    const int sectorLanes = std::max(1, device.groupSize / (inner == 1 ? 1 : std::min(inner, 8)));
     const auto grows = [&](int lanes) {
         const bool idle = int64_t{lanes} * lines < int64_t{device.computeUnits} * 256;
+        const int mostLanes = idle && lanes * elementsPerLane < length ? device.groupSize : sectorLanes;
         return 2 * lanes <= mostLanes && lanes * width < length &&
                (lanes * elementsPerLane < length || idle || (inner == 1 && lanes < 8));
     };
@@ -53,9 +56,9 @@ Launch& launchTeams(Plan& plan, Program program, const AxisParams& params) {
     return plan.launch(std::move(program), {groups, 1, 1}, groupSize);
 }
 
-/// `in` is [outer][length][inner] and `out` holds [outer][parts][inner].
+/// `in` is [outer][length][inner], contiguous along the last, and `out` holds [outer][parts][inner].
 void launchReduce(Plan& plan, Program program, const Tensor& in, const Tensor& out, int parts, int totalLength) {
-    const ReduceParams reduce{divisor(parts), divideUp(in.shape[1], parts), totalLength};
+    const ReduceParams reduce{divisor(parts), divideUp(in.shape[1], parts), totalLength, in.strides[0], in.strides[1]};
     AxisParams params = teamParams(plan.device(), out.count(), reduce.part_length, in.shape[2]);
     params.length = in.shape[1];
     program.define("IN_TYPE", in.type).define("OUT_TYPE", out.type);
@@ -76,13 +79,14 @@ Shape aroundAxes(const Tensor& tensor, int firstAxis, int endAxis) {
             elementCount(tensor.shape, endAxis, tensor.rank())};
 }
 
-/// [outer][length][inner]. Axes that are not neighbours are first brought together.
-Tensor asLines(Plan& plan, const Tensor& in, std::vector<int> axes) {
-    std::sort(axes.begin(), axes.end());
-    axes.erase(std::unique(axes.begin(), axes.end()), axes.end());
+/// [outer][length][inner], for sorted axes. Those that are not neighbours are first brought together.
+Tensor asLines(Plan& plan, const Tensor& in, const std::vector<int>& axes) {
     const int reduced = static_cast<int>(axes.size());
-    if (axes.back() - axes.front() + 1 == reduced)
-        return in.reshaped(aroundAxes(in, axes.front(), axes.back() + 1));
+    if (axes.back() - axes.front() + 1 == reduced) {
+        const Shape shape = aroundAxes(in, axes.front(), axes.back() + 1);
+        const auto lines = in.tryReshape(shape);
+        return lines && (shape[2] == 1 || lines->strides[2] == 1) ? *lines : asDense(plan, in).reshaped(shape);
+    }
     std::vector<int> order;
     for (int axis = 0; axis < in.rank(); ++axis)
         if (!std::binary_search(axes.begin(), axes.end(), axis))
@@ -92,14 +96,8 @@ Tensor asLines(Plan& plan, const Tensor& in, std::vector<int> axes) {
     return moved.reshaped(aroundAxes(moved, in.rank() - reduced, in.rank()));
 }
 
-} // namespace
-
-void planReduce(Plan& plan, Reduction reduction, const Tensor& in, const std::vector<int>& axes, const Tensor& out) {
-    if (in.type == Type::I32 || in.type == Type::U8)
-        throw Unsupported("reductions do not cover int32 and uint8");
-    const Tensor lines = asLines(plan, in, axes);
+void reduceLines(Plan& plan, Reduction reduction, const Tensor& lines, const Tensor& out) {
     const int length = lines.shape[1];
-    requireEqual("the output's size", out.count(), "the number of reduced lines", lines.count() / length);
     const Reducer& reducer = reducers[static_cast<size_t>(reduction)];
     // Parts fill the device when lines are few, and keep the rounding of very long sums small.
     const int longestWhole = 64 * plan.device().groupSize;
@@ -112,6 +110,57 @@ void planReduce(Plan& plan, Reduction reduction, const Tensor& in, const std::ve
     launchReduce(plan, reduceProgram({reducer.start, "(x)", reducer.combine, reducer.finish}), partial, out, 1, length);
 }
 
+/// The order of the axes in which a normalisation's input is dense, if its lines and weights allow that one.
+std::vector<int> walkingOrder(const Normalization& normalization) {
+    const std::vector<int> order = normalization.in.memoryOrder();
+    std::vector<int> plain(order.size());
+    std::iota(plain.begin(), plain.end(), 0);
+    const auto line = std::search(order.begin(), order.end(), plain.begin() + normalization.firstAxis,
+                                  plain.begin() + normalization.endAxis);
+    return line != order.end() && normalization.weightPeriod == 1 && normalization.firstAxis < normalization.endAxis
+               ? order
+               : plain;
+}
+
+Normalization inWalkingOrder(Plan& plan, Normalization problem, Outputs& outputs) {
+    aroundAxes(problem.in, problem.firstAxis, problem.endAxis);
+    const std::vector<int> order = walkingOrder(problem);
+    const int axes = problem.endAxis - problem.firstAxis;
+    problem.firstAxis = static_cast<int>(std::find(order.begin(), order.end(), problem.firstAxis) - order.begin());
+    problem.endAxis = problem.firstAxis + axes;
+    const Shape shape = problem.in.shape;
+    for (Tensor* tensor : {&problem.in, &problem.addend})
+        if (*tensor)
+            *tensor = asDense(plan, tensor->permuted(order));
+    for (Tensor* tensor : {&problem.out, &problem.total})
+        if (*tensor)
+            *tensor = outputs.dense(outputs.reshapable(*tensor, shape).reshaped(shape).permuted(order));
+    problem.scale = asDense(plan, problem.scale);
+    problem.shift = asDense(plan, problem.shift);
+    return problem;
+}
+
+} // namespace
+
+void planReduce(Plan& plan, Reduction reduction, const Tensor& in, const std::vector<int>& axes, const Tensor& out) {
+    if (in.type == Type::I32 || in.type == Type::U8)
+        throw Unsupported("reductions do not cover int32 and uint8");
+    const std::vector<int> order = in.memoryOrder();
+    Shape kept = in.shape;
+    std::vector<int> positions;
+    for (int position = 0; position < in.rank(); ++position) {
+        if (std::find(axes.begin(), axes.end(), order[position]) == axes.end())
+            continue;
+        kept[order[position]] = 1;
+        positions.push_back(position);
+    }
+    requireEqual("the output's size", out.count(), "the number of reduced lines", elementCount(kept));
+    Outputs outputs(plan);
+    const Tensor results = outputs.dense(outputs.reshapable(out, kept).reshaped(kept).permuted(order));
+    reduceLines(plan, reduction, asLines(plan, in.permuted(order), positions), results);
+    outputs.deliver();
+}
+
 void planArg(Plan& plan, ArgSearch search, const Tensor& in, int axis, const Tensor& out) {
     const Tensor lines = in.reshaped(aroundAxes(in, axis, axis + 1));
     requireEqual("the output's size", out.count(), "the number of searched lines", lines.count() / lines.shape[1]);
@@ -120,9 +169,11 @@ void planArg(Plan& plan, ArgSearch search, const Tensor& in, int axis, const Ten
     launchReduce(plan, program, lines, out, 1, lines.shape[1]);
 }
 
-void planNormalization(Plan& plan, const Normalization& normalization) {
+void planNormalization(Plan& plan, const Normalization& given) {
+    requireEqual("the output's size", given.out.count(), "the input's", given.in.count());
+    Outputs outputs(plan);
+    const Normalization normalization = inWalkingOrder(plan, given, outputs);
     const Tensor& in = normalization.in;
-    requireEqual("the output's size", normalization.out.count(), "the input's", in.count());
     const Shape lines = aroundAxes(in, normalization.firstAxis, normalization.endAxis);
     const Tensor& weights = normalization.scale ? normalization.scale : normalization.shift;
     const int weightsPerLine = weights ? weights.count() / normalization.weightPeriod : 1;
@@ -137,7 +188,7 @@ void planNormalization(Plan& plan, const Normalization& normalization) {
     }
 
     const int run = lines[1] / weightsPerLine;
-    const bool aligned = (in.offset | normalization.out.offset | weights.offset | shift.offset | lines[1]) % 4 == 0;
+    const bool aligned = (in.offset | normalization.addend.offset | normalization.out.offset | normalization.total.offset | weights.offset | shift.offset | lines[1]) % 4 == 0;
     const int width = aligned && lines[2] == 1 && (run == 1 || run % 4 == 0) ? 4 : 1;
     const AxisParams params = teamParams(plan.device(), lines[0] * lines[2], lines[1], lines[2], width);
     NormalizeParams values{};
@@ -158,8 +209,11 @@ void planNormalization(Plan& plan, const Normalization& normalization) {
     program.define("WEIGHT_TYPE", weights ? weights.type : Type::F32);
     program.define("HAS_SCALE", static_cast<bool>(normalization.scale)).define("HAS_SHIFT", static_cast<bool>(shift));
     program.define("QUANTIZES", normalization.out.type == Type::I8);
-    Launch& launch = launchTeams(plan, program, params).in(in).in(normalization.scale).in(shift);
-    launch.out(normalization.out).value(params).value(values);
+    program.define("HAS_ADDEND", static_cast<bool>(normalization.addend));
+    program.define("ADDEND_TYPE", normalization.addend.type).define("TOTAL_TYPE", normalization.total.type);
+    Launch& launch = launchTeams(plan, program, params).in(in).in(normalization.addend);
+    launch.in(normalization.scale).in(shift).out(normalization.out).out(normalization.total).value(params).value(values);
+    outputs.deliver();
 }
 
 void planLocalResponse(Plan& plan, const LocalResponse& response, const Tensor& in, const Tensor& out) {

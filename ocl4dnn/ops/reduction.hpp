@@ -6,7 +6,7 @@ namespace ocl4dnn {
 
 enum class Reduction { Max, Min, Mean, Sum, SumSquare, L1, L2, Product, LogSum, LogSumExp };
 
-/// Reduces a dense tensor over `axes`. `out` is dense and holds the remaining axes in order.
+/// Reduces a view over `axes`. `out` holds the remaining axes in order.
 void planReduce(Plan& plan, Reduction reduction, const Tensor& in, const std::vector<int>& axes, const Tensor& out);
 
 struct ArgSearch {
@@ -14,9 +14,10 @@ struct ArgSearch {
     bool prefersLast = false;
 };
 
+/// Both tensors are dense.
 void planArg(Plan& plan, ArgSearch search, const Tensor& in, int axis, const Tensor& out);
 
-/// Rescales a dense tensor by its statistics over the axes from `firstAxis` up to, but not including, `endAxis`.
+/// Rescales a view by its statistics over the axes from `firstAxis` up to, but not including, `endAxis`.
 struct Normalization {
     /// The MODE values of kernels/rescale_lines.cl.
     enum class Mode { Softmax, LogSoftmax, Standardize, Centre, UnitNorm };
@@ -36,9 +37,13 @@ struct Normalization {
     float inScale = 1;
     float outScale = 1;
     int outZeroPoint = 0;
+    /// Optional, with the input's shape, and not for a softmax: what is added to the input first, and where that sum
+    /// is stored too.
+    Tensor addend;
+    Tensor total;
 };
 
-void planNormalization(Plan& plan, const Normalization& normalization);
+void planNormalization(Plan& plan, const Normalization& given);
 
 /// out = in * (bias + alpha * the sum of squares over a box) ^ -beta, for [image][channel][height][width].
 struct LocalResponse {

@@ -1,6 +1,7 @@
 #include "ocl4dnn/ops/sampling.hpp"
 
-#include "ocl4dnn/ops/walk.hpp"
+#include "ocl4dnn/ops/elementwise.hpp"
+#include "ocl4dnn/ops/window.hpp"
 #include "ocl4dnn/runtime/error.hpp"
 
 #include <algorithm>
@@ -65,8 +66,13 @@ void planGather(Plan& plan, const Tensor& data, int axis, const Tensor& indices,
     launch.value(axisSize).value(data.strides[axis]);
 }
 
-void planPad(Plan& plan, const Tensor& in, const Shape& before, PadMode mode, float fill, const Tensor& out) {
-    requireEqual("the output's rank", out.rank(), "the input's", in.rank());
+void planPad(Plan& plan, const Tensor& source, const Shape& before, PadMode mode, float fill, const Tensor& target) {
+    requireEqual("the output's rank", target.rank(), "the input's", source.rank());
+    requireSameKind(source, target);
+    const std::vector<int> order = target.memoryOrder();
+    Outputs outputs(plan);
+    const Tensor in = source.permuted(order);
+    const Tensor out = outputs.dense(target.permuted(order));
     Walk walk({in});
     walk.axes.clear();
     Shape leading;
@@ -75,12 +81,12 @@ void planPad(Plan& plan, const Tensor& in, const Shape& before, PadMode mode, fl
     bool innerIsPlain = false;
     for (int axis = in.rank() - 1; axis >= 0; --axis) {
         const bool plain = in.shape[axis] == out.shape[axis];
-        if (plain && innerIsPlain) {
+        if (plain && innerIsPlain && in.strides[axis] == walk.axes.back().strides[0] * inSizes.back()) {
             inSizes.back() = walk.axes.back().size *= in.shape[axis];
             continue;
         }
         walk.axes.push_back({out.shape[axis], {in.strides[axis]}});
-        leading.push_back(before[axis]);
+        leading.push_back(before[order[axis]]);
         inSizes.push_back(in.shape[axis]);
         innerIsPlain = plain;
     }
@@ -89,12 +95,13 @@ void planPad(Plan& plan, const Tensor& in, const Shape& before, PadMode mode, fl
     leading.insert(leading.end(), inSizes.begin(), inSizes.end());
 
     Program program("pad");
-    program.define("TYPE", commonType(in, out)).define("CONSTANT", mode == PadMode::Constant);
+    program.define("IN_TYPE", in.type).define("OUT_TYPE", out.type).define("CONSTANT", mode == PadMode::Constant);
     program.define("REFLECT", mode == PadMode::Reflect);
     walk.define(program);
     Launch& launch = plan.launch(program, divideUp(out.count(), 4)).in(in).out(out);
     walk.bind(launch);
     launch.bytes(leading.data(), leading.size() * sizeof(int)).value(fill);
+    outputs.deliver();
 }
 
 void planResize(Plan& plan, const Tensor& in, ResizeMode mode, const Tensor& out) {
@@ -106,20 +113,24 @@ void planResize(Plan& plan, const Tensor& in, ResizeMode mode, const Tensor& out
     cv::Mat table;
     cv::vconcat(cv::Mat(static_cast<int>(samples.size()), 4, CV_32S, samples.data()), bands, table);
 
-    const int planesPerItem = 4;
+    requireSameKind(in, out);
+    requireEqual("the output's batch size", out.shape[0], "the input's", in.shape[0]);
+    requireEqual("the output's channel count", out.shape[1], "the input's", in.shape[1]);
+    const bool planes = Window::hasPlanes(out);
+    const int channelsPerItem = planes ? 4 : 1;
     ResizeParams params{};
-    params.planes = elementCount(in.shape, 0, in.rank() - 2);
-    requireEqual("the output's plane count", elementCount(out.shape, 0, out.rank() - 2), "the input's", params.planes);
-    params.count = divideUp(params.planes, planesPerItem) * bands.rows * out.size(-1);
+    params.channels = in.shape[1];
+    params.channel_groups = divisor(divideUp(params.channels, channelsPerItem));
+    params.count = in.shape[0] * params.channel_groups.value * bands.rows * out.size(-1);
     params.out_width = divisor(out.size(-1));
     params.bands = divisor(bands.rows);
     params.out_height = out.size(-2);
-    params.in_width = in.size(-1);
-    params.in_plane = in.count() / params.planes;
+    std::copy(in.strides.begin(), in.strides.end(), params.in_stride);
+    std::copy(out.strides.begin(), out.strides.end(), params.out_stride);
 
     Program program("resize");
-    program.define("TYPE", commonType(in, out)).define("LINEAR", mode.linear).define("ROUNDS", !isFloat(in.type));
-    program.define("PLANES", planesPerItem);
+    program.define("IN_TYPE", in.type).define("OUT_TYPE", out.type).define("ROUNDS", !isFloat(in.type));
+    program.define("LINEAR", mode.linear).define("PLANES", planes).define("CHANNELS", channelsPerItem);
     plan.launch(program, params.count).in(in).in(Tensor::constant(table)).out(out).value(params);
 }
 

@@ -11,8 +11,8 @@ void planGather(Plan& plan, const Tensor& data, int axis, const Tensor& indices,
 
 enum class PadMode { Constant, Reflect, Edge };
 
-/// `before` is the leading padding of each axis. Both tensors are dense.
-void planPad(Plan& plan, const Tensor& in, const Shape& before, PadMode mode, float fill, const Tensor& out);
+/// `before` is the leading padding of each axis.
+void planPad(Plan& plan, const Tensor& source, const Shape& before, PadMode mode, float fill, const Tensor& target);
 
 struct ResizeMode {
     bool linear = false;
@@ -20,7 +20,7 @@ struct ResizeMode {
     bool halfPixelCentres = false;
 };
 
-/// Resizes the last two axes of dense tensors, with the coordinates that OpenCV's Resize layer uses.
+/// Resizes [image][channel][height][width], with the coordinates that OpenCV's Resize layer uses.
 void planResize(Plan& plan, const Tensor& in, ResizeMode mode, const Tensor& out);
 
 } // namespace ocl4dnn

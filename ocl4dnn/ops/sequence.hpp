@@ -1,4 +1,4 @@
-// Operators over sequences, built on the matrix product.
+// Recurrent operators, built on the matrix product.
 #pragma once
 
 #include "ocl4dnn/runtime/plan.hpp"
@@ -6,23 +6,6 @@
 #include <cmath>
 
 namespace ocl4dnn {
-
-/// Multi-head self-attention, with the query, key and value projections side by side in `weights`.
-struct Attention {
-    /// [batch][position][feature]
-    Tensor in;
-    /// [feature][query + key + value]
-    Tensor weights;
-    Tensor bias;
-    /// Dense, with the elements of [batch][position][value].
-    Tensor out;
-    int heads = 1;
-    /// Of all heads together; keys have the same.
-    int querySize = 0;
-    float scale = 1;
-};
-
-void planAttention(Plan& plan, const Attention& attention);
 
 /// One direction of a recurrent layer.
 struct Recurrence {

@@ -7,7 +7,7 @@ namespace ocl4dnn {
 struct TileTable {
     /// A device's name, an architecture, a vendor, or "default".
     std::string key;
-    SplitCost split;
+    PassCost pass;
     std::vector<Tile> tiles;
 };
 

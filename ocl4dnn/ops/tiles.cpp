@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 namespace ocl4dnn {
 namespace {
@@ -25,22 +26,31 @@ const char* nameOf(Family family) {
     return names[static_cast<size_t>(family)];
 }
 
-bool readsChunks(Family family) {
-    return family >= Family::Half;
+int chunkLength(Family family) {
+    return family < Family::Half ? 4 : family == Family::Half ? 8 : 16;
 }
 
 bool usesMma(Family family) {
     return family == Family::Tf32x3 || family == Family::Tf32 || family == Family::Half || family == Family::Int8Mma;
 }
 
+double TileCost::timeOf(const TileWork& work) const {
+    const double steps = work.steps * (work.gathers ? gather : 1);
+    return std::hypot(work.groupsPerUnit * (steps * busyStep + busyEnds),
+                      std::ceil(work.groupsPerUnit / resident) * (steps * idleStep + idleEnds));
+}
+
+int Tile::chunksPerStep() const {
+    return family < Family::Half ? shape.k / chunkLength(family) : shape.k;
+}
+
 int Tile::groupSize() const {
-    return shape.m / shape.partM * (shape.n / shape.partN) * (usesMma(family) ? 32 : 1);
+    return shape.m / shape.partM * (shape.n / shape.partN) * (usesMma(family) ? 32 : 1) * shape.slices;
 }
 
 size_t Tile::localBytes() const {
-    const int padding = usesMma(family) ? 0 : 4;
-    const int stage = (readsChunks(family) ? 16 : 4) * shape.k * (shape.m + padding + shape.n);
-    return std::max(shape.stages * stage, usesMma(family) ? 4 * shape.m * (shape.n + 8) : 0);
+    const int stage = 16 * chunksPerStep() * (shape.m + shape.n + (usesMma(family) ? 0 : 4));
+    return size_t{1} * shape.slices * std::max(shape.stages * stage, usesMma(family) ? 4 * shape.m * (shape.n + 8) : 0);
 }
 
 std::vector<Tile> tilesFor(const Device& device, Family family) {
@@ -57,8 +67,8 @@ std::vector<Tile> tilesFor(const Device& device, Family family) {
     return tiles;
 }
 
-SplitCost splitCostFor(const Device& device) {
-    return tablesFor(device).front()->split;
+PassCost passCostFor(const Device& device) {
+    return tablesFor(device).front()->pass;
 }
 
 } // namespace ocl4dnn

@@ -10,21 +10,30 @@ namespace ocl4dnn {
 enum class Family { Fma, Tf32x3, Tf32, Half, Int8Portable, Int8KhrDot, Int8Dp4a, Int8Mma };
 
 const char* nameOf(Family family);
-/// Whether it reads 16-byte chunks of narrow values rather than floats.
-bool readsChunks(Family family);
+/// The values of k that are loaded together.
+int chunkLength(Family family);
 bool usesMma(Family family);
 
 struct TileShape {
     int m;
     int n;
-    /// In elements, or in chunks where the family reads chunks.
+    /// A step: in values for floats, and in chunks for halves and int8.
     int k;
     /// The sums of one work-item, or of one warp on the matrix units.
     int partM;
     int partN;
+    /// Teams in a work-group that share the sum.
+    int slices;
     int stages;
     /// NVIDIA's register limit per work-item; 0 leaves it to the compiler.
     int registers;
+};
+
+/// What a problem asks of a tile.
+struct TileWork {
+    double groupsPerUnit;
+    int steps;
+    bool gathers;
 };
 
 /// Fitted times, in nanoseconds. Only their ratios matter.
@@ -39,6 +48,9 @@ struct TileCost {
     double idleEnds;
     /// The factor on a step that gathers single elements.
     double gather;
+
+    /// perf/fit_tiles.py fits the tables to this same formula.
+    double timeOf(const TileWork& work) const;
 };
 
 struct Tile {
@@ -46,18 +58,20 @@ struct Tile {
     TileShape shape;
     TileCost cost;
 
+    int chunksPerStep() const;
     int groupSize() const;
     size_t localBytes() const;
 };
 
-struct SplitCost {
+/// Of a further pass over memory.
+struct PassCost {
     double launch;
-    double perPartialSum;
+    double perElement;
 };
 
 /// The tiles that fit the device, from the table for its name, else its architecture, else its vendor,
 /// else the default one.
 std::vector<Tile> tilesFor(const Device& device, Family family);
-SplitCost splitCostFor(const Device& device);
+PassCost passCostFor(const Device& device);
 
 } // namespace ocl4dnn

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ocl4dnn/ops/formula.hpp"
 #include "ocl4dnn/ops/walk.hpp"
 
 #include <array>
@@ -42,16 +43,36 @@ struct Window {
         return sizes;
     }
 
-    WindowParams params(const Shape& in, const Shape& out) const {
+    /// An [image][channel][...] shape with one axis of pixels.
+    static Shape flat(const Shape& shape) {
+        return {shape[0], shape[1], elementCount(shape, 2, static_cast<int>(shape.size()))};
+    }
+
+    /// [image][channel][...] as [batch][batch][image][pixel][channel], with the groups as the inner batch.
+    static Tensor byPixel(const Tensor& images, int groups = 1) {
+        const Shape size = flat(images.shape);
+        return images.reshaped({1, size[0], groups, size[1] / groups, size[2]}).permuted({0, 2, 1, 4, 3});
+    }
+
+    /// Whether columns are contiguous, rather than channels.
+    static bool hasPlanes(const Tensor& images) { return images.stride(-1) == 1 && images.size(-1) > 1; }
+
+    /// The output's pixels must be evenly spaced.
+    WindowParams params(const Tensor& in, const Tensor& out) const {
         WindowParams params{};
+        params.channels = divisor(out.shape[1]);
         for (int axis = 0; axis < 3; ++axis) {
-            params.out_size[axis] = divisor(spatial(out)[axis]);
-            params.in_size[axis] = spatial(in)[axis];
+            params.out_size[axis] = divisor(spatial(out.shape)[axis]);
+            params.in_size[axis] = spatial(in.shape)[axis];
             params.size[axis] = size[axis];
             params.stride[axis] = stride[axis];
             params.dilation[axis] = dilation[axis];
             params.pad[axis] = pad[axis];
+            params.in_stride[axis] = spatial(in.strides)[axis];
         }
+        params.in_image_stride = in.strides[0];
+        params.in_channel_stride = in.strides[1];
+        params.out = stridesOf(byPixel(out));
         return params;
     }
 };

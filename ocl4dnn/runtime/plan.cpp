@@ -3,7 +3,7 @@
 #include "ocl4dnn/runtime/error.hpp"
 
 #include <algorithm>
-#include <climits>
+#include <unordered_map>
 
 namespace ocl4dnn {
 namespace {
@@ -21,26 +21,6 @@ void materialize(Storage& storage) {
 
 } // namespace
 
-cl_command_queue currentQueue() {
-    return static_cast<cl_command_queue>(cv::ocl::Queue::getDefault().ptr());
-}
-
-bool isOnDevice(const cv::UMat& array) {
-    return array.u != nullptr && array.u->handle != nullptr;
-}
-
-cv::UMat allocateOnDevice(size_t bytes) {
-    cl_int status = CL_SUCCESS;
-    auto* context = static_cast<cl_context>(cv::ocl::Context::getDefault().ptr());
-    const OwnedBuffer buffer(clCreateBuffer(context, CL_MEM_READ_WRITE, bytes, nullptr, &status), clReleaseMemObject);
-    if (!buffer)
-        CV_Error(cv::Error::StsNoMem, cv::format("the OpenCL device could not allocate %zu bytes", bytes));
-    const int columns = static_cast<int>(std::min<size_t>(bytes, INT_MAX));
-    cv::UMat memory;
-    cv::ocl::convertFromBuffer(buffer.get(), columns, 1, columns, CV_8U, memory);
-    return memory;
-}
-
 Launch::Launch(Program program, std::array<size_t, 3> groups, int groupSize)
     : program_(std::move(program)), global_{groups[0] * groupSize, groups[1], groups[2]}, local_{static_cast<size_t>(
                                                                                                      groupSize),
@@ -48,21 +28,26 @@ Launch::Launch(Program program, std::array<size_t, 3> groups, int groupSize)
     program_.define("GROUP_SIZE", groupSize);
 }
 
-Launch& Launch::addTensor(const Tensor& tensor, cv::AccessFlag access) {
-    buffers_.push_back({argumentCount_++, tensor.storage, access});
+Launch& Launch::in(const Tensor& tensor) {
+    if (tensor)
+        buffers_.push_back({argumentCount_++, tensor.storage, {}});
+    else
+        value(cl_mem{});
     return value(tensor.offset);
+}
+
+Launch& Launch::out(const Tensor& tensor) {
+    if (tensor && tensor.isConstant()) {
+        derives_ = tensor.storage;
+        runsOnce_ = true;
+    }
+    return in(tensor);
 }
 
 Launch& Launch::bytes(const void* data, size_t size) {
     const auto* first = static_cast<const char*>(data);
     values_.push_back({argumentCount_++, {first, first + size}});
     return *this;
-}
-
-bool Launch::runsOnce() const {
-    return std::any_of(buffers_.begin(), buffers_.end(), [](const Buffer& buffer) {
-        return buffer.access != cv::ACCESS_READ && buffer.storage && buffer.storage->kind == Storage::Kind::Derived;
-    });
 }
 
 void Launch::createKernel() {
@@ -72,13 +57,50 @@ void Launch::createKernel() {
     kernel_.reset(kernel, clReleaseKernel);
     for (const Bytes& value : values_)
         checkOpenCL(clSetKernelArg(kernel, value.position, value.data.size(), value.data.data()), "clSetKernelArg");
+    for (Buffer& buffer : buffers_) {
+        if (buffer.storage->kind < Storage::Kind::Constant)
+            continue;
+        materialize(*buffer.storage);
+        buffer.memory = buffer.storage->device;
+        setBuffer(buffer, buffer.memory.u->handle);
+    }
+}
+
+void Launch::setBuffer(const Buffer& buffer, void* memory) const {
+    checkOpenCL(clSetKernelArg(kernel_.get(), buffer.position, sizeof(cl_mem), &memory), "clSetKernelArg");
+}
+
+void Launch::bindScratch(const Workspace& workspace) const {
+    for (const Buffer& buffer : buffers_)
+        if (buffer.storage->kind == Storage::Kind::Scratch)
+            setBuffer(buffer, workspace.buffers[buffer.storage->index].u->handle);
+}
+
+bool Launch::bindSlots(const std::vector<cl_mem>& slots) const {
+    for (const Buffer& buffer : buffers_) {
+        if (buffer.storage->kind != Storage::Kind::Slot)
+            continue;
+        if (slots.at(buffer.storage->index) == nullptr)
+            return false;
+        setBuffer(buffer, slots[buffer.storage->index]);
+    }
+    return true;
+}
+
+void Launch::enqueue(std::vector<Event>* events) const {
+    cl_event event = nullptr;
+    checkOpenCL(clEnqueueNDRangeKernel(currentQueue(), kernel_.get(), 3, nullptr, global_.data(), local_.data(), 0,
+                                       nullptr, events ? &event : nullptr),
+                "clEnqueueNDRangeKernel");
+    if (events)
+        events->emplace_back(event, clReleaseEvent);
 }
 
 Plan::Plan(Device device, Settings settings, Chooser chooser)
     : device_(std::move(device)), settings_(std::move(settings)), chooser_(std::move(chooser)) {}
 
 Tensor Plan::reserve(Storage::Kind kind, const Shape& shape, Type type) const {
-    Tensor tensor = Tensor::slot(static_cast<int>(scratchBytes_.size()), shape, type);
+    Tensor tensor = Tensor::slot(0, shape, type);
     tensor.storage->kind = kind;
     tensor.storage->bytes = static_cast<size_t>(tensor.count()) * sizeOf(type);
     if (tensor.storage->bytes > device_.maxAllocation)
@@ -88,13 +110,23 @@ Tensor Plan::reserve(Storage::Kind kind, const Shape& shape, Type type) const {
 }
 
 Tensor Plan::scratch(const Shape& shape, Type type) {
-    Tensor tensor = reserve(Storage::Kind::Scratch, shape, type);
-    scratchBytes_.push_back(tensor.storage->bytes);
-    return tensor;
+    return reserve(Storage::Kind::Scratch, shape, type);
 }
 
 Tensor Plan::derivedFrom(const Tensor& source, const Shape& shape, Type type) {
-    return source.isConstant() ? reserve(Storage::Kind::Derived, shape, type) : scratch(shape, type);
+    if (!source.isConstant())
+        return scratch(shape, type);
+    Tensor tensor = reserve(Storage::Kind::Derived, shape, type);
+    const std::string key = toString(source.shape) + toString(source.strides) + std::to_string(source.offset) +
+                            toString(shape) + nameOf(type);
+    tensor.storage = source.storage->packings.emplace(key, tensor.storage).first->second;
+    return tensor;
+}
+
+void Plan::addOnce(const std::function<void()>& add) {
+    size_t index = launches_.size();
+    for (add(); index < launches_.size(); ++index)
+        launches_[index].runsOnce_ = true;
 }
 
 Launch& Plan::launch(Program program, std::array<size_t, 3> groups, int groupSize) {
@@ -123,69 +155,82 @@ std::vector<const Program*> Plan::programs() const {
     return programs;
 }
 
-std::vector<std::string> Plan::kernelNames() const {
+std::vector<std::string> Plan::kernelNames(size_t first) const {
     std::vector<std::string> names;
-    for (const Launch& launch : launches_)
-        if (!launch.runsOnce())
-            names.push_back(launch.program_.name);
+    for (size_t i = first; i < launches_.size(); ++i)
+        if (!launches_[i].runsOnce_)
+            names.push_back(launches_[i].program_.name);
     return names;
 }
 
-void Plan::growWorkspace(Workspace& workspace) const {
-    if (workspace.size() < scratchBytes_.size())
-        workspace.resize(scratchBytes_.size());
-    for (size_t i = 0; i < scratchBytes_.size(); ++i)
-        if (workspace[i].empty() || workspace[i].u->size < scratchBytes_[i])
-            workspace[i] = allocateOnDevice(scratchBytes_[i]);
+void Plan::placeScratch() {
+    std::vector<Lifetime> lifetimes;
+    std::unordered_map<Storage*, size_t> indices;
+    for (size_t i = 0; i < launches_.size(); ++i) {
+        for (const Launch::Buffer& buffer : launches_[i].buffers_) {
+            if (buffer.storage->kind != Storage::Kind::Scratch)
+                continue;
+            const auto [entry, isNew] = indices.emplace(buffer.storage.get(), lifetimes.size());
+            if (isNew)
+                lifetimes.push_back({i, i, buffer.storage->bytes});
+            lifetimes[entry->second].last = i;
+        }
+    }
+    const MemoryPlan memory = planMemory(lifetimes);
+    for (const auto& [storage, index] : indices)
+        storage->index = memory.buffers[index];
+    scratchBytes_ = memory.sizes;
 }
 
 void Plan::prepare(Workspace& workspace) {
+    const auto drop = [this](auto unwanted) {
+        launches_.erase(std::remove_if(launches_.begin(), launches_.end(), unwanted), launches_.end());
+    };
+    drop([](const Launch& launch) { return launch.derives_ && launch.derives_->isComputed; });
+    placeScratch();
+    workspace.grow(scratchBytes_);
     buildPrograms(programs());
     for (Launch& launch : launches_) {
         launch.createKernel();
-        for (const Launch::Buffer& buffer : launch.buffers_)
-            if (buffer.storage && buffer.storage->kind >= Storage::Kind::Constant)
-                materialize(*buffer.storage);
-        if (launch.runsOnce())
-            enqueue(launch, {}, workspace, nullptr);
+        if (!launch.runsOnce_)
+            continue;
+        launch.bindScratch(workspace);
+        launch.enqueue(nullptr);
+        // Unpacked weights are freed one by one, unless a launch that stays holds them.
+        for (Launch::Buffer& buffer : launch.buffers_) {
+            buffer.memory.release();
+            if (buffer.storage->kind == Storage::Kind::Constant)
+                buffer.storage->device.release();
+        }
     }
-    // Dropping the packing launches frees the unpacked weights.
-    launches_.erase(
-        std::remove_if(launches_.begin(), launches_.end(), [](const Launch& launch) { return launch.runsOnce(); }),
-        launches_.end());
+    for (const Launch& launch : launches_)
+        if (launch.derives_)
+            launch.derives_->isComputed = true;
+    drop([](const Launch& launch) { return launch.runsOnce_; });
     prepared_ = true;
 }
 
-void Plan::enqueue(Launch& launch, const std::vector<cv::UMat>& slots, const Workspace& workspace,
-                   std::vector<Event>* events) {
-    for (const Launch::Buffer& buffer : launch.buffers_) {
-        cl_mem memory = nullptr;
-        if (const Storage* storage = buffer.storage.get()) {
-            const cv::UMat& array = storage->kind == Storage::Kind::Slot      ? slots.at(storage->index)
-                                    : storage->kind == Storage::Kind::Scratch ? workspace[storage->index]
-                                                                              : storage->device;
-            memory = static_cast<cl_mem>(array.handle(buffer.access));
-            CV_Assert(memory != nullptr);
-        }
-        checkOpenCL(clSetKernelArg(launch.kernel_.get(), buffer.position, sizeof(cl_mem), &memory), "clSetKernelArg");
+size_t Plan::run(const std::vector<cl_mem>& slots, Workspace& workspace, size_t first, std::vector<Event>* events) {
+    ++workspace.runs;
+    if (!prepared_)
+        prepare(workspace);
+    workspace.grow(scratchBytes_);
+    if (const std::pair<const Workspace*, uint64_t> state{&workspace, workspace.allocations}; bound_ != state) {
+        for (const Launch& launch : launches_)
+            launch.bindScratch(workspace);
+        bound_ = state;
     }
-    cl_event event = nullptr;
-    checkOpenCL(clEnqueueNDRangeKernel(currentQueue(), launch.kernel_.get(), 3, nullptr, launch.global_.data(),
-                                       launch.local_.data(), 0, nullptr, events ? &event : nullptr),
-                "clEnqueueNDRangeKernel");
-    if (events)
-        events->emplace_back(event, clReleaseEvent);
+    for (; first < launches_.size() && launches_[first].bindSlots(slots); ++first)
+        launches_[first].enqueue(events);
+    return first;
 }
 
 void Plan::run(const std::vector<cv::UMat>& slots, Workspace& workspace, std::vector<Event>* events) {
-    growWorkspace(workspace);
-    if (!prepared_)
-        prepare(workspace);
-    for (Launch& launch : launches_)
-        enqueue(launch, slots, workspace, events);
-    // A UMat made by Mat::getUMat borrows host memory, which its owner may free as soon as this returns.
-    if (std::any_of(slots.begin(), slots.end(), [](const cv::UMat& slot) { return slot.u && slot.u->tempUMat(); }))
-        checkOpenCL(clFinish(currentQueue()), "clFinish");
+    std::vector<cl_mem> handles(slots.size());
+    std::transform(slots.begin(), slots.end(), handles.begin(),
+                   [](const cv::UMat& slot) { return static_cast<cl_mem>(slot.handle(cv::ACCESS_RW)); });
+    const size_t end = run(handles, workspace, 0, events);
+    CV_Assert(end == launches_.size());
 }
 
 } // namespace ocl4dnn

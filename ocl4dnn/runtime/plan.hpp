@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ocl4dnn/runtime/device.hpp"
+#include "ocl4dnn/runtime/memory.hpp"
 #include "ocl4dnn/runtime/program.hpp"
 #include "ocl4dnn/runtime/settings.hpp"
 
@@ -11,19 +12,7 @@
 
 namespace ocl4dnn {
 
-/// Scratch buffers that the plans of one net take turns to use.
-using Workspace = std::vector<cv::UMat>;
-
 using Event = std::shared_ptr<std::remove_pointer_t<cl_event>>;
-using OwnedBuffer = std::unique_ptr<std::remove_pointer_t<cl_mem>, decltype(&clReleaseMemObject)>;
-
-/// The calling thread's.
-cl_command_queue currentQueue();
-
-/// A row of exactly this many bytes; past 2 GiB, the row shows only the buffer's start.
-/// cv::UMat's own allocator would round the size up, and fall back to the host without a word.
-cv::UMat allocateOnDevice(size_t bytes);
-bool isOnDevice(const cv::UMat& array);
 
 /// One kernel launch. Arguments are added in the kernel's order; a tensor is a pointer followed by an offset.
 class Launch {
@@ -31,8 +20,8 @@ public:
     Launch(Program program, std::array<size_t, 3> groups, int groupSize);
 
     /// An empty tensor passes a null pointer.
-    Launch& in(const Tensor& tensor) { return addTensor(tensor, cv::ACCESS_READ); }
-    Launch& out(const Tensor& tensor) { return addTensor(tensor, cv::ACCESS_RW); }
+    Launch& in(const Tensor& tensor);
+    Launch& out(const Tensor& tensor);
     Launch& bytes(const void* data, size_t size);
     template <class Value>
     Launch& value(const Value& value) {
@@ -45,16 +34,20 @@ private:
     struct Buffer {
         cl_uint position;
         std::shared_ptr<Storage> storage;
-        cv::AccessFlag access;
+        /// Of a constant, which a storage gives up once it is packed.
+        cv::UMat memory;
     };
     struct Bytes {
         cl_uint position;
         std::vector<char> data;
     };
 
-    Launch& addTensor(const Tensor& tensor, cv::AccessFlag access);
-    bool runsOnce() const;
     void createKernel();
+    void setBuffer(const Buffer& buffer, void* memory) const;
+    void bindScratch(const Workspace& workspace) const;
+    /// False if a slot is missing.
+    bool bindSlots(const std::vector<cl_mem>& slots) const;
+    void enqueue(std::vector<Event>* events) const;
 
     Program program_;
     std::array<size_t, 3> global_;
@@ -62,6 +55,9 @@ private:
     std::vector<Buffer> buffers_;
     std::vector<Bytes> values_;
     cl_uint argumentCount_ = 0;
+    /// What it computes from constants. Such a launch runs once.
+    std::shared_ptr<Storage> derives_;
+    bool runsOnce_ = false;
     /// Kept between runs: cv::ocl::Kernel would create a kernel, an event and a callback for each.
     std::shared_ptr<std::remove_pointer_t<cl_kernel>> kernel_;
 };
@@ -71,6 +67,8 @@ struct Choice {
     std::string problem;
     std::vector<std::string> candidates;
     size_t chosen = 0;
+    /// Optional: what each estimate was made from, for fitting the costs.
+    std::vector<std::string> work;
 };
 
 /// The launches that compute one problem. Operators add to it without touching the device; run() enqueues it.
@@ -86,7 +84,10 @@ public:
 
     Tensor scratch(const Shape& shape, Type type);
     /// Memory for something computed from `source`: once if that is a constant, else on every run.
+    /// The shape and the type must tell it from everything else that is derived from the same view.
     Tensor derivedFrom(const Tensor& source, const Shape& shape, Type type);
+    /// The launches that `add` adds read only constants, and run once.
+    void addOnce(const std::function<void()>& add);
     Launch& launch(Program program, std::array<size_t, 3> groups, int groupSize);
     /// A launch of at least `items` work-items in one dimension.
     Launch& launch(Program program, int items);
@@ -94,18 +95,20 @@ public:
 
     const std::vector<Choice>& choices() const { return choices_; }
     std::vector<const Program*> programs() const;
-    /// The kernels that each run launches.
-    std::vector<std::string> kernelNames() const;
+    /// How many launches there are so far, those that run once included.
+    size_t size() const { return launches_.size(); }
+    /// The kernels that each run launches, among the launches from `first` on. Ask before the first run.
+    std::vector<std::string> kernelNames(size_t first = 0) const;
 
-    /// Enqueues on the calling thread's queue. Only the first run allocates, uploads or builds.
+    /// Enqueues on the calling thread's queue, from launch `first` up to one that needs a slot which is null.
+    /// Returns where it stopped. Only the first run allocates, uploads or builds.
+    size_t run(const std::vector<cl_mem>& slots, Workspace& workspace, size_t first, std::vector<Event>* events);
     void run(const std::vector<cv::UMat>& slots, Workspace& workspace, std::vector<Event>* events = nullptr);
 
 private:
     Tensor reserve(Storage::Kind kind, const Shape& shape, Type type) const;
+    void placeScratch();
     void prepare(Workspace& workspace);
-    void growWorkspace(Workspace& workspace) const;
-    static void enqueue(Launch& launch, const std::vector<cv::UMat>& slots, const Workspace& workspace,
-                        std::vector<Event>* events);
 
     Device device_;
     Settings settings_;
@@ -114,6 +117,8 @@ private:
     std::vector<size_t> scratchBytes_;
     std::vector<Choice> choices_;
     bool prepared_ = false;
+    /// The state of the workspace that the kernels' arguments point into.
+    std::pair<const Workspace*, uint64_t> bound_;
 };
 
 } // namespace ocl4dnn

@@ -3,13 +3,24 @@
 #include "ocl4dnn/runtime/error.hpp"
 
 namespace ocl4dnn {
+namespace {
+
+thread_local int profilingScopes = 0;
+
+} // namespace
 
 ProfilingScope::ProfilingScope() : previous_(cv::ocl::OpenCLExecutionContext::getCurrent()) {
     cv::ocl::finish();
     previous_.cloneWithNewQueue(previous_.getQueue().getProfilingQueue()).bind();
+    ++profilingScopes;
+}
+
+bool ProfilingScope::isActive() {
+    return profilingScopes > 0;
 }
 
 ProfilingScope::~ProfilingScope() {
+    --profilingScopes;
     clFinish(currentQueue());
     previous_.bind();
 }

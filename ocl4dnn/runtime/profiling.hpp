@@ -12,6 +12,9 @@ public:
     ProfilingScope& operator=(const ProfilingScope&) = delete;
     ~ProfilingScope();
 
+    /// On the calling thread.
+    static bool isActive();
+
 private:
     cv::ocl::OpenCLExecutionContext previous_;
 };

@@ -28,6 +28,10 @@ Settings currentSettings() {
 void setSettings(const Settings& settings) {
     const std::lock_guard lock(sharedSettings().mutex);
     sharedSettings().settings = settings;
+    noteChangeOfSettings();
+}
+
+void noteChangeOfSettings() {
     ++sharedSettings().revision;
 }
 

@@ -20,7 +20,9 @@ struct Settings {
 
 Settings currentSettings();
 void setSettings(const Settings& settings);
-/// Grows with every setSettings(), so that a plan can tell that it is stale.
+/// For changes that setSettings() does not see: to one net's options, or to tuning results.
+void noteChangeOfSettings();
+/// Grows with every change, so that a plan can tell that it is stale.
 uint64_t settingsRevision();
 
 } // namespace ocl4dnn

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <array>
+#include <climits>
 #include <numeric>
+#include <utility>
 
 namespace ocl4dnn {
 namespace {
@@ -94,6 +96,26 @@ bool Tensor::isDense() const {
     const Shape dense = denseStrides(shape);
     for (int axis = 0; axis < rank(); ++axis)
         if (shape[axis] != 1 && strides[axis] != dense[axis])
+            return false;
+    return true;
+}
+
+std::vector<int> Tensor::memoryOrder() const {
+    // An axis of one element has no stride of its own, and stays behind the axis before it.
+    Shape widths(shape.size());
+    for (int axis = 0; axis < rank(); ++axis)
+        widths[axis] = shape[axis] != 1 ? std::abs(strides[axis]) : axis > 0 ? widths[axis - 1] : INT_MAX;
+    std::vector<int> order(shape.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return widths[a] > widths[b]; });
+    return order;
+}
+
+bool Tensor::operator==(const Tensor& other) const {
+    if (storage != other.storage || offset != other.offset || shape != other.shape)
+        return false;
+    for (int axis = 0; axis < rank(); ++axis)
+        if (shape[axis] != 1 && strides[axis] != other.strides[axis])
             return false;
     return true;
 }
@@ -192,21 +214,64 @@ Tensor Tensor::broadcast(const Shape& newShape) const {
     return result;
 }
 
+std::optional<Tensor> Tensor::within(const Tensor& whole) const {
+    /// Neighbouring axes of `whole` that are evenly spaced in memory.
+    struct Run {
+        int64_t unit;
+        int64_t size;
+        int64_t stride;
+        int64_t lowest = 0;
+        int64_t highest = 0;
+    };
+    std::vector<Run> runs;
+    int64_t unit = 1;
+    for (int axis = whole.rank() - 1; axis >= 0; unit *= whole.shape[axis--]) {
+        if (!runs.empty() && whole.strides[axis] == runs.back().stride * runs.back().size)
+            runs.back().size *= whole.shape[axis];
+        else if (whole.shape[axis] != 1)
+            runs.push_back({unit, whole.shape[axis], whole.strides[axis]});
+    }
+    Tensor result{whole.storage, whole.type, shape, Shape(shape.size(), 0), whole.offset};
+    for (Run& run : runs) {
+        run.lowest = run.highest = offset / run.unit % run.size;
+        result.offset += static_cast<int>(run.lowest * run.stride);
+    }
+    for (int axis = 0; axis < rank(); ++axis) {
+        if (shape[axis] == 1 || strides[axis] == 0)
+            continue;
+        const auto run =
+            std::find_if(runs.rbegin(), runs.rend(), [&](const Run& r) { return r.unit <= std::abs(strides[axis]); });
+        const int64_t step = strides[axis] / run->unit;
+        (step < 0 ? run->lowest : run->highest) += step * (shape[axis] - 1);
+        if (strides[axis] % run->unit != 0 || run->lowest < 0 || run->highest >= run->size)
+            return std::nullopt;
+        result.strides[axis] = static_cast<int>(step * run->stride);
+    }
+    return result;
+}
+
 std::vector<double> Tensor::hostValues() const {
     CV_Assert(storage->kind == Storage::Kind::Constant);
     cv::Mat all;
     storage->host.convertTo(all, CV_64F);
     std::vector<double> values(count());
-    for (size_t i = 0; i < values.size(); ++i) {
-        int rest = static_cast<int>(i);
-        int position = offset;
+    Shape index(shape.size(), 0);
+    int position = offset;
+    for (double& value : values) {
+        value = all.ptr<double>()[position];
         for (int axis = rank() - 1; axis >= 0; --axis) {
-            position += rest % shape[axis] * strides[axis];
-            rest /= shape[axis];
+            position += strides[axis];
+            if (++index[axis] < shape[axis])
+                break;
+            position -= std::exchange(index[axis], 0) * strides[axis];
         }
-        values[i] = all.ptr<double>()[position];
     }
     return values;
+}
+
+void requireSameKind(const Tensor& in, const Tensor& out) {
+    if (!isFloat(in.type) || !isFloat(out.type))
+        commonType(in, out);
 }
 
 Type commonType(const Tensor& in, const Tensor& out) {

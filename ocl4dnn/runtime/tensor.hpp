@@ -2,6 +2,7 @@
 
 #include <opencv2/core.hpp>
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -41,11 +42,16 @@ inline int divideUp(int value, int divisor) {
     return static_cast<int>((int64_t{value} + divisor - 1) / divisor);
 }
 
+inline int roundUp(int value, int multiple) {
+    return divideUp(value, multiple) * multiple;
+}
+
 /// The memory behind a tensor. A plan names memory; it is bound or allocated only when the plan runs.
 struct Storage {
     enum class Kind {
         Slot,     ///< passed to every run
-        Scratch,  ///< borrowed from the workspace for one run
+        Value,    ///< of a graph, which has not been given memory yet
+        Scratch,  ///< borrowed from the workspace, from its first use in a run to its last
         Constant, ///< uploaded once
         Derived,  ///< computed once from constants, such as packed weights
     };
@@ -54,6 +60,9 @@ struct Storage {
     size_t bytes = 0;
     cv::Mat host;
     cv::UMat device;
+    bool isComputed = false;
+    /// Rearranged copies of a constant, which every plan that reads it shares.
+    std::map<std::string, std::shared_ptr<Storage>> packings;
 };
 
 /// A strided view. Offsets and strides count elements, so they hold for any element type.
@@ -75,6 +84,9 @@ struct Tensor {
     int stride(int axis) const { return strides[axis < 0 ? axis + rank() : axis]; }
     bool isConstant() const;
     bool isDense() const;
+    /// The axes from the widest stride to the narrowest.
+    std::vector<int> memoryOrder() const;
+    bool operator==(const Tensor& other) const;
     /// Whether the last axis is contiguous and every row starts and ends on a multiple of `elements`.
     bool hasAlignedRows(int elements) const;
 
@@ -89,10 +101,15 @@ struct Tensor {
     Tensor at(int axis, int index) const;
     /// NumPy broadcasting.
     Tensor broadcast(const Shape& newShape) const;
+    /// This view of a row-major array, where that array's elements really lie as those of `whole` do.
+    /// Empty when strides cannot express it.
+    std::optional<Tensor> within(const Tensor& whole) const;
     /// The elements of a constant that was given on the host, in row-major order.
     std::vector<double> hostValues() const;
 };
 
+/// For kernels that convert only between floats. Throws Unsupported for any other pair of types.
+void requireSameKind(const Tensor& in, const Tensor& out);
 /// For kernels that read and write one type. Throws Unsupported when the two differ.
 Type commonType(const Tensor& in, const Tensor& out);
 

@@ -1,8 +1,11 @@
 #include "ocl4dnn/runtime/transfers.hpp"
 
-#include "ocl4dnn/runtime/plan.hpp"
+#include "ocl4dnn/runtime/memory.hpp"
+
+#include <opencv2/core/ocl.hpp>
 
 #include <atomic>
+#include <optional>
 #include <pthread.h>
 
 namespace ocl4dnn {

@@ -36,11 +36,10 @@ cv::Mat randomValues(const Tensor& tensor) {
 /// One problem's buffers, and what the portable FP32 kernel computes in them.
 class Bench {
 public:
-    Bench(const Problem& problem, const Device& device, const Settings& settings)
-        : task_(*problem.task), slots_(task_.slots.size()), settings_(settings) {
+    Bench(const Problem& problem, const Device& device) : task_(*problem.task), slots_(task_.slots.size()) {
         for (size_t i = 0; i < slots_.size(); ++i)
-            if (task_.slots[i])
-                randomValues(task_.slots[i]).copyTo(slots_[i]);
+            randomValues(task_.slots[i]).copyTo(slots_[i]);
+        clearOutputs();
         Settings plain;
         plain.floatKernel = FloatKernel::Portable;
         plain.int8Kernel = Int8Kernel::Portable;
@@ -54,8 +53,7 @@ public:
     /// Microseconds per run, or -1.
     double time(Plan& plan) {
         try {
-            for (size_t i = task_.firstOutput; i < slots_.size(); ++i)
-                slots_[i].setTo(77);
+            clearOutputs();
             plan.run(slots_, workspace_);
             if (!isRight())
                 return -1;
@@ -69,6 +67,11 @@ public:
     }
 
 private:
+    void clearOutputs() {
+        for (size_t i = task_.firstOutput; i < slots_.size(); ++i)
+            slots_[i].setTo(0);
+    }
+
     /// By the device's clock: the host takes longer to enqueue a small kernel than the device to run it.
     double deviceMicroseconds(Plan& plan) {
         std::vector<Event> events;
@@ -84,7 +87,7 @@ private:
         for (size_t i = 0; i < expected_.size(); ++i) {
             const size_t slot = task_.firstOutput + i;
             const Type type = task_.slots[slot].type;
-            const bool exact = type == Type::F32 && settings_.precision == Precision::Fp32;
+            const bool exact = type == Type::F32 && task_.settings.precision == Precision::Fp32;
             const double tolerance = !isFloat(type) ? 0 : exact ? 1e-5 : 2e-3;
             cv::UMat actual;
             slots_[slot].convertTo(actual, CV_32F);
@@ -96,17 +99,15 @@ private:
 
     const TuningTask& task_;
     std::vector<cv::UMat> slots_;
-    Settings settings_;
     Workspace workspace_;
     std::vector<cv::UMat> expected_;
 };
 
-std::vector<Problem> distinctProblems(const std::vector<TuningTask>& tasks, const Device& device,
-                                      const Settings& settings, size_t mostCandidates) {
+std::vector<Problem> distinctProblems(const std::vector<TuningTask>& tasks, const Device& device, size_t mostCandidates) {
     std::vector<Problem> problems;
     std::set<std::string> seen;
     for (const TuningTask& task : tasks) {
-        Plan plan(device, settings);
+        Plan plan(device, task.settings);
         task.plan(plan);
         for (Choice choice : plan.choices()) {
             choice.candidates.resize(std::min(choice.candidates.size(), mostCandidates));
@@ -117,8 +118,8 @@ std::vector<Problem> distinctProblems(const std::vector<TuningTask>& tasks, cons
     return problems;
 }
 
-Plan planCandidate(const Problem& problem, size_t candidate, const Device& device, const Settings& settings) {
-    Plan plan(device, settings, [&problem, candidate](const Choice& choice) {
+Plan planCandidate(const Problem& problem, size_t candidate, const Device& device) {
+    Plan plan(device, problem.task->settings, [&problem, candidate](const Choice& choice) {
         return choice.problem == problem.choice.problem ? candidate : 0;
     });
     problem.task->plan(plan);
@@ -128,12 +129,11 @@ Plan planCandidate(const Problem& problem, size_t candidate, const Device& devic
 /// Builds the programs of a round in parallel, for as long as `hasTime` says.
 void buildAhead(const std::vector<Problem>& problems, size_t first, const std::function<bool()>& hasTime) {
     const Device device = Device::current();
-    const Settings settings = currentSettings();
     std::set<std::string> seen;
     std::vector<Program> programs;
     for (const Problem& problem : problems) {
         for (size_t i = first; i < problem.roundEnd(first); ++i) {
-            const Plan plan = planCandidate(problem, i, device, settings);
+            const Plan plan = planCandidate(problem, i, device);
             for (const Program* program : plan.programs())
                 if (seen.insert(program->name + program->macros).second)
                     programs.push_back(*program);
@@ -160,8 +160,7 @@ TuningResults tune(const std::vector<TuningTask>& tasks, const TuningLimits& lim
     const Clock::time_point start = Clock::now();
     const auto expired = [&] { return Clock::now() - start >= limits.time; };
     const Device device = Device::current();
-    const Settings settings = currentSettings();
-    std::vector<Problem> problems = distinctProblems(tasks, device, settings, limits.candidates);
+    std::vector<Problem> problems = distinctProblems(tasks, device, limits.candidates);
     size_t done = 0;
     size_t total = 0;
     for (const Problem& problem : problems)
@@ -174,16 +173,16 @@ TuningResults tune(const std::vector<TuningTask>& tasks, const TuningLimits& lim
         for (Problem& problem : problems) {
             if (first >= problem.choice.candidates.size() || expired())
                 continue;
-            Bench bench(problem, device, settings);
+            Bench bench(problem, device);
             for (size_t i = first; i < problem.roundEnd(first) && !expired(); ++i) {
-                Plan plan = planCandidate(problem, i, device, settings);
+                Plan plan = planCandidate(problem, i, device);
                 const double time = bench.time(plan);
                 // A win within the noise is no reason to leave the better estimate.
                 if (time > 0 && (problem.bestTime == 0 || time < 0.98 * problem.bestTime)) {
                     problem.bestTime = time;
                     results[problem.choice.problem] = problem.choice.candidates[i];
                 }
-                onTrial({problem.choice.problem, problem.choice.candidates[i], time, ++done, total});
+                onTrial({problem.choice.problem, problem.choice.candidates[i], time, ++done, total, i < problem.choice.work.size() ? problem.choice.work[i] : ""});
             }
         }
     }

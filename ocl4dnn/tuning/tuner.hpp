@@ -10,10 +10,11 @@ namespace ocl4dnn {
 struct TuningTask {
     /// Adds the work to a plan.
     std::function<void(Plan&)> plan;
-    /// The tensor behind each slot. Unused slots are empty.
+    /// A dense tensor that covers what the work uses of each slot.
     std::vector<Tensor> slots;
     /// The slots from this one on are outputs.
     size_t firstOutput = 0;
+    Settings settings;
 };
 
 struct Trial {
@@ -24,6 +25,7 @@ struct Trial {
     /// How many trials have finished, and how many are planned.
     size_t done;
     size_t total;
+    std::string work;
 };
 
 struct TuningLimits {

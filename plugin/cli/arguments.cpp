@@ -25,6 +25,7 @@ enum Key {
     Runs,
     NoCompare,
     Json,
+    CompiledGraph,
     Labels,
     Trace,
     Seconds
@@ -48,6 +49,7 @@ constexpr argp_option options[] = {
     {"no-compare", NoCompare, nullptr, 0, "Leave out OpenCV's own OpenCL and CPU paths", 3},
     {"labels", Labels, "FILE", 0, "Class names, one per line", 3},
     {"json", Json, nullptr, 0, "Print only the report, as JSON", 3},
+    {"graph", CompiledGraph, nullptr, 0, "Print only the compiled graph", 3},
     {"trace", Trace, "FILE", 0, "Write a timeline that Perfetto opens", 3},
     {nullptr, 0, nullptr, 0, "For tune:", 4},
     {"seconds", Seconds, "S", 0, "The time limit (60)", 4},
@@ -155,6 +157,9 @@ bool take(Arguments& arguments, int key, const char* text, const argp_state& sta
     case Json:
         arguments.json = true;
         break;
+    case CompiledGraph:
+        arguments.graph = true;
+        break;
     case Labels:
         arguments.labels = text;
         break;
@@ -170,6 +175,8 @@ bool take(Arguments& arguments, int key, const char* text, const argp_state& sta
     case ARGP_KEY_END:
         if (arguments.command != "info" && arguments.model.empty())
             argp_usage(&state);
+        if (arguments.graph && arguments.json)
+            CV_Error(cv::Error::StsBadArg, "--graph and --json each print only their own output; give one of them");
         break;
     default:
         return false;

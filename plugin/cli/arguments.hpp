@@ -24,6 +24,7 @@ struct Arguments {
     int runs = 10;
     bool compare = true;
     bool json = false;
+    bool graph = false;
     std::string labels;
     std::string trace;
     double seconds = 60;

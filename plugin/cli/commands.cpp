@@ -163,15 +163,15 @@ void printDevice() {
 void runModel(const Arguments& arguments) {
     const std::vector<std::string> labels = readLabels(arguments.labels);
     Model model(arguments, arguments.target);
-    if (!arguments.json)
+    if (!arguments.json && !arguments.graph)
         printDevice();
     const Timing timing = timeForwards(model, arguments.runs);
     const Report layers = profile(model.net, [&] { model.forward(); });
     if (!arguments.trace.empty() && !(std::ofstream(arguments.trace) << toTrace(layers) << std::flush))
         CV_Error(cv::Error::StsError,
                  "cannot write " + arguments.trace + ": " + std::generic_category().message(errno));
-    if (arguments.json) {
-        std::cout << toJson(layers);
+    if (arguments.json || arguments.graph) {
+        std::cout << (arguments.json ? toJson(layers) : describeGraph(model.net));
         return;
     }
     std::cout << '\n' << toTable(layers) << '\n';

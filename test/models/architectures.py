@@ -17,22 +17,59 @@ def unit(inputs: int, outputs: int, size: int = 1, stride: int = 1) -> nn.Sequen
 
 
 class SplitBlock(nn.Module):
-    """Splits the channels, refines one half twice, and joins every stage."""
+    """Splits the channels, refines one half in stages, and joins every stage."""
 
-    def __init__(self, inputs: int, outputs: int) -> None:
+    def __init__(self, inputs: int, outputs: int, stages: int = 2, residual: bool = True) -> None:
         super().__init__()
         half = outputs // 2
+        self.residual = residual
         self.widen = unit(inputs, outputs)
-        self.refine = nn.ModuleList(nn.Sequential(unit(half, half, 3), unit(half, half, 3)) for _ in range(2))
-        self.join = unit(4 * half, outputs)
+        self.refine = nn.ModuleList(nn.Sequential(unit(half, half, 3), unit(half, half, 3)) for _ in range(stages))
+        self.join = unit((2 + stages) * half, outputs)
 
     def forward(self, x: Tensor) -> Tensor:
         wide = self.widen(x)
         parts = list(wide.split(int(wide.shape[1]) // 2, 1))
         for stage in self.refine:
-            parts.append(parts[-1] + stage(parts[-1]))
+            parts.append(parts[-1] + stage(parts[-1]) if self.residual else stage(parts[-1]))
         joined: Tensor = self.join(torch.cat(parts, 1))
         return joined
+
+
+def pooling_pyramid(x: Tensor) -> Tensor:
+    pooled = [x]
+    for _ in range(3):
+        pooled.append(nn.functional.max_pool2d(pooled[-1], 5, 1, 2))
+    return torch.cat(pooled, 1)
+
+
+class YoloV8Nano(nn.Module):
+    """The layer sizes of YOLOv8n, up to its raw head."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.to8 = nn.Sequential(unit(3, 16, 3, 2), unit(16, 32, 3, 2), SplitBlock(32, 32, 1), unit(32, 64, 3, 2), SplitBlock(64, 64))
+        self.to16 = nn.Sequential(unit(64, 128, 3, 2), SplitBlock(128, 128))
+        self.to32 = nn.Sequential(unit(128, 256, 3, 2), SplitBlock(256, 256, 1), unit(256, 128))
+        self.pyramid = unit(512, 256)
+        self.neck = nn.ModuleList(SplitBlock(*sizes, 1, False) for sizes in ((384, 128), (192, 64), (192, 128), (384, 256)))
+        self.down = nn.ModuleList(unit(c, c, 3, 2) for c in (64, 128))
+        self.heads = nn.ModuleList(
+            nn.Sequential(unit(c, width, 3), unit(width, width, 3), nn.Conv2d(width, width, 1))
+            for c in (64, 128, 256)
+            for width in (64, 80)
+        )
+
+    def forward(self, image: Tensor) -> Tensor:
+        at8 = self.to8(image)
+        at16 = self.to16(at8)
+        at32 = self.pyramid(pooling_pyramid(self.to32(at16)))
+        at16 = self.neck[0](torch.cat([nn.functional.interpolate(at32, scale_factor=2.0), at16], 1))
+        at8 = self.neck[1](torch.cat([nn.functional.interpolate(at16, scale_factor=2.0), at8], 1))
+        at16 = self.neck[2](torch.cat([self.down[0](at8), at16], 1))
+        at32 = self.neck[3](torch.cat([self.down[1](at16), at32], 1))
+        levels = [torch.cat([self.heads[2 * i](x), self.heads[2 * i + 1](x)], 1) for i, x in enumerate((at8, at16, at32))]
+        return torch.cat([level.view(1, 144, -1) for level in levels], 2)
 
 
 class Detector(nn.Module):
@@ -62,10 +99,7 @@ class Detector(nn.Module):
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
         at8 = self.to8(image)
-        pooled = [self.to16(at8)]
-        for _ in range(3):
-            pooled.append(nn.functional.max_pool2d(pooled[-1], 5, 1, 2))
-        at16 = self.pyramid(torch.cat(pooled, 1))
+        at16 = self.pyramid(pooling_pyramid(self.to16(at8)))
         fine = self.fine(torch.cat([nn.functional.interpolate(at16, scale_factor=2.0), at8], 1))
         coarse = self.coarse(torch.cat([self.down(fine), at16], 1))
         channels = 4 * self.BINS + self.CLASSES
@@ -149,6 +183,14 @@ def architectures(small: bool) -> dict[str, Architecture]:
         "unet": (lambda: UNet(8 if small else 64), (1, 3, 32, 48) if small else (1, 3, 256, 256)),
         "crnn": (lambda: Crnn(8 if small else 64), (1, 1, 32, 48 if small else 128)),
         "vit_s": (lambda: timm.create_model("vit_small_patch16_224", img_size=size, depth=2 if small else 12), image),
+        "densenet121": (lambda: models.DenseNet(8, (2, 3), 16, num_classes=classes) if small else models.densenet121(), image),
+    } | ({} if small else only_timed())
+
+
+def only_timed() -> dict[str, Architecture]:
+    return {
+        "yolov8n": (YoloV8Nano, (1, 3, 640, 640)),
+        "vit_s_592": (lambda: timm.create_model("vit_small_patch16_224", img_size=592), (1, 3, 592, 592)),
     }
 
 
@@ -166,5 +208,5 @@ def untrained(construct: Callable[[], nn.Module], shape: tuple[int, ...]) -> nn.
                 module.momentum = 1.0
                 module.weight *= 0.5
                 module.bias += 0.5
-        model.train()(torch.randn(1 if isinstance(model, (Detector, Crnn)) else 4, *shape[1:]))
+        model.train()(torch.randn(1 if isinstance(model, (Detector, YoloV8Nano, Crnn)) else 4, *shape[1:]))
     return model.eval()

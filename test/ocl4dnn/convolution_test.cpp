@@ -1,5 +1,4 @@
 #include "ocl4dnn/ops/convolution.hpp"
-#include "ocl4dnn/ops/elementwise.hpp"
 #include "test/support/harness.hpp"
 #include "test/support/references.hpp"
 
@@ -8,59 +7,62 @@
 namespace ocl4dnn::test {
 namespace {
 
-size_t chooseWinograd(const Choice& choice) {
-    return choice.candidates.back() == "winograd" ? 1 : 0;
-}
-
 Shape perChannelShape(const Shape& out) {
     Shape shape(out.size() - 1, 1);
     shape[0] = out[1];
     return shape;
 }
 
-/// prelu(scale * convolution + bias + residual)
-void checkConvolution(Harness& harness, const ConvolutionCase& problem, Type type = Type::F32,
-                      double tolerance = fp32Tolerance, bool constantWeights = true) {
+struct Variant {
+    Type type = Type::F32;
+    double tolerance = fp32Tolerance;
+    bool constantWeights = true;
+    bool readsChannelsLast = false;
+    bool writesChannelsLast = false;
+    bool hasPrologue = false;
+};
+
+Variant channelsLast(double tolerance = fp32Tolerance) {
+    return {Type::F32, tolerance, true, true, true};
+}
+
+/// prelu(scale * convolution + bias + residual), of the input or of max(gate * input + 0.25, 0)
+void checkConvolution(Harness& harness, const ConvolutionCase& problem, const Variant& variant = {}) {
     SCOPED_TRACE(problem.describe());
+    const Type type = variant.type;
     const Shape shape = problem.outShape();
-    const Array images = randomArray(problem.in, type);
+    Array images = randomArray(problem.in, type);
     const Array weights = randomArray(problem.weightShape(), type);
     const Array residual = randomArray(shape, type);
     const Array scale = randomArray(perChannelShape(shape));
     const Array bias = randomArray(scale.shape);
     const Array slope = randomArray(scale.shape);
+    const auto input = [&](const Array& values, bool last) {
+        return last ? harness.channelsLastInput(values, type) : harness.input(values, type);
+    };
 
-    const Tensor out = harness.output(shape, type);
+    const Tensor out = variant.writesChannelsLast ? harness.channelsLastOutput(shape, type) : harness.output(shape, type);
     const Expr affine = call("add", {call("mul", {Expr::sum(), scale.constant()}), bias.constant()});
-    const Expr sum = call("add", {harness.input(residual, type), affine});
-    planConvolution(harness.plan,
-                    {harness.input(images, type), constantWeights ? weights.constant() : harness.input(weights, type),
-                     out, problem.window},
-                    Epilogue(call("rectify", {sum, slope.constant(), -INFINITY, INFINITY}), out, 1));
+    const Expr sum = call("add", {input(residual, variant.writesChannelsLast), affine});
+    Convolution convolution{input(images, variant.readsChannelsLast),
+                            variant.constantWeights ? weights.constant() : harness.input(weights, type), out,
+                            problem.window, call("rectify", {sum, slope.constant(), -INFINITY, INFINITY})};
+    if (variant.hasPrologue) {
+        Shape gateShape(problem.in.size(), 1);
+        std::copy_n(problem.in.begin(), 2, gateShape.begin());
+        const Array gate = randomArray(gateShape);
+        const Expr gated = call("mul", {Expr::sum(), harness.input(gate).broadcast(problem.in)});
+        convolution.prologue = call("max", {call("add", {gated, 0.25F}), 0.0F});
+        ASSERT_TRUE(convolution.takesPrologue(convolution.prologue));
+        images = Array::generate(problem.in, [&](const Shape& i) { return std::max(gate(i) * images(i) + 0.25, 0.0); });
+    }
+    planConvolution(harness.plan, convolution);
     const Array sums = problem.sums(images, weights);
     const Array expected = Array::generate(shape, [&](const Shape& i) {
         const double value = scale(i) * sums(i) + bias(i) + residual(i);
         return value < 0 ? value * slope(i) : value;
     });
-    EXPECT_TRUE(isClose(harness.result(out), expected, tolerance));
-}
-
-/// The output lies at another offset than its branch, x * sigmoid(1.5 x).
-void checkBranch(Harness& harness, const ConvolutionCase& problem, double tolerance = fp32Tolerance) {
-    SCOPED_TRACE(problem.describe());
-    const Array images = randomArray(problem.in);
-    const Array weights = randomArray(problem.weightShape());
-    const Tensor out = harness.output(problem.outShape());
-    const Tensor copy = harness.output(out.shape);
-    const Tensor branch = harness.plan.scratch(out.shape, Type::F32);
-    Epilogue epilogue(Expr::sum(), out, 1);
-    epilogue.addBranch(call("mul", {Expr::sum(), call("sigmoid", {call("mul", {Expr::sum(), 1.5F})})}), branch);
-    planConvolution(harness.plan, {harness.input(images), weights.constant(), out, problem.window}, epilogue);
-    planAssign(harness.plan, copy, branch);
-    const Array sums = problem.sums(images, weights);
-    EXPECT_TRUE(isClose(harness.result(out), sums, tolerance));
-    const auto gated = [&](const Shape& i) { return sums(i) / (1 + std::exp(-1.5 * sums(i))); };
-    EXPECT_TRUE(isClose(harness.result(copy), Array::generate(out.shape, gated), tolerance));
+    EXPECT_TRUE(isClose(harness.result(out), expected, variant.tolerance));
 }
 
 void checkNonFinite(Harness& harness, const ConvolutionCase& problem) {
@@ -70,8 +72,7 @@ void checkNonFinite(Harness& harness, const ConvolutionCase& problem) {
     images.values.back() = -INFINITY;
     const Array weights = randomArray(problem.weightShape());
     const Tensor out = harness.output(problem.outShape());
-    planConvolution(harness.plan, {harness.input(images), weights.constant(), out, problem.window},
-                    Epilogue(Expr::sum(), out, 1));
+    planConvolution(harness.plan, {harness.input(images), weights.constant(), out, problem.window});
     EXPECT_TRUE(isClose(harness.result(out), problem.sums(images, weights), fp32Tolerance));
 }
 
@@ -81,6 +82,8 @@ TEST(Convolution, EveryTileCrossesItsEdges) {
     forEachTile([](const Plan::Chooser& chooser) {
         Harness harness(true, {}, chooser, withComputeUnits(256));
         checkConvolution(harness, ConvolutionCase::square({2, 32, 9, 9}, 130, 3));
+        Harness last(true, {}, chooser, withComputeUnits(256));
+        checkConvolution(last, ConvolutionCase::square({2, 36, 9, 9}, 132, 3), channelsLast());
     });
 }
 
@@ -93,8 +96,8 @@ TEST(Convolution, EveryTileOnMatrixUnitDevices) {
                                                ConvolutionCase::square({2, 64, 19, 19}, 40, 3, 2)}) {
             forEachTile([&](const Plan::Chooser& chooser) {
                 Harness harness(true, {precision}, chooser);
-                checkConvolution(harness, problem, Type::F32,
-                                 precision == Precision::Fp32 ? fp32Tolerance : fp16Tolerance);
+                const double tolerance = precision == Precision::Fp32 ? fp32Tolerance : fp16Tolerance;
+                checkConvolution(harness, problem, problem.in[1] == 3 ? Variant{Type::F32, tolerance} : channelsLast(tolerance));
             });
         }
     }
@@ -103,7 +106,7 @@ TEST(Convolution, EveryTileOnMatrixUnitDevices) {
 TEST(Convolution, RandomGeometries) {
     for (int trial = 0; trial < 60; ++trial) {
         Harness harness(trial % 2 == 0);
-        checkConvolution(harness, ConvolutionCase::random(), Type::F32, fp32Tolerance, trial % 5 != 0);
+        checkConvolution(harness, ConvolutionCase::random(), {Type::F32, fp32Tolerance, trial % 5 != 0, trial % 3 != 0, trial % 4 < 2});
     }
 }
 
@@ -116,37 +119,41 @@ TEST(Convolution, RandomGeometriesInFp16Precision) {
     };
     for (int trial = 0; trial < 40; ++trial) {
         Harness harness(trial % 2 == 0, {Precision::Fp16}, halves);
-        checkConvolution(harness, ConvolutionCase::random(), Type::F32, fp16Tolerance, trial % 5 != 0);
+        checkConvolution(harness, ConvolutionCase::random(), {Type::F32, fp16Tolerance, trial % 5 != 0, trial % 3 != 0, trial % 4 < 2});
     }
 }
 
-TEST(Convolution, Winograd) {
-    for (int trial = 0; trial < 6; ++trial) {
-        ConvolutionCase problem =
-            ConvolutionCase::square({pick(1, 3), pick(64, 80), pick(3, 13), 4 * pick(1, 3)}, pick(64, 70), 3);
-        if (trial % 2 == 1)
-            problem.window.pad = {0, pick(0, 2), pick(0, 2)};
-        Harness harness(trial % 2 == 0, {}, chooseWinograd);
-        checkConvolution(harness, problem);
-        EXPECT_TRUE(harness.launches("winograd_output"));
-    }
-    Harness harness(true, {}, chooseWinograd);
-    checkNonFinite(harness, ConvolutionCase::square({1, 64, 12, 12}, 64, 3));
-    EXPECT_TRUE(harness.launches("winograd_output"));
-}
-
-TEST(Convolution, EveryAlgorithmStoresABranch) {
-    for (const bool aligned : {true, false}) {
-        Harness transformed(aligned, {}, chooseWinograd);
-        checkBranch(transformed, ConvolutionCase::square({1, 64, 5, 8}, 64, 3));
-        EXPECT_TRUE(transformed.launches("winograd_output"));
-        Harness depthwise(aligned, {}, {}, withComputeUnits(1));
-        checkBranch(depthwise, ConvolutionCase::square({1, 3, 81, 72}, 3, 3, 1, 3));
-    }
+TEST(Convolution, EveryTileAppliesAPrologueButNotToThePadding) {
     forEachTile([](const Plan::Chooser& chooser) {
-        Harness harness(true, {}, chooser, withComputeUnits(256));
-        checkBranch(harness, ConvolutionCase::square({2, 32, 6, 6}, 20, 3));
+        Variant variant = channelsLast();
+        variant.hasPrologue = true;
+        Harness padded(true, {}, chooser);
+        checkConvolution(padded, ConvolutionCase::square({2, 24, 7, 6}, 36, 3, 1, 2), variant);
+        variant.readsChannelsLast = false;
+        Harness odd(false, {}, chooser);
+        checkConvolution(odd, ConvolutionCase::square({3, 141, 5, 5}, 19, 1), variant);
     });
+}
+
+TEST(Convolution, TheEpilogueIsAnyFormula) {
+    for (const int groups : {1, 6}) {
+        const ConvolutionCase problem = ConvolutionCase::square({2, 6, 7, 5}, 6, 3, 1, groups);
+        const Array images = randomArray(problem.in);
+        const Array weights = randomArray(problem.weightShape());
+        const Array residual = randomArray(problem.in);
+        const Array columns = randomArray({5});
+        Harness harness(false);
+        const Tensor out = harness.output(problem.in);
+        const Expr biased = call("add", {Expr::sum(), 0.5F});
+        const Expr gated = call("mul", {biased, call("sigmoid", {call("mul", {biased, harness.input(columns)})})});
+        planConvolution(harness.plan, {harness.input(images), weights.constant(), out, problem.window,
+                                       call("add", {harness.input(residual), gated})});
+        const Array sums = problem.sums(images, weights);
+        const Array expected = Array::generate(out.shape, [&](const Shape& i) {
+            return residual(i) + (sums(i) + 0.5) / (1 + std::exp(-(sums(i) + 0.5) * columns(i)));
+        });
+        EXPECT_TRUE(isClose(harness.result(out), expected, fp32Tolerance));
+    }
 }
 
 TEST(Convolution, PointwiseIsOneLaunchAtAnyStride) {
@@ -162,9 +169,11 @@ TEST(Convolution, DepthwiseIsOneLaunch) {
          {ConvolutionCase::square({2, 6, 45, 37}, 6, 3, 1, 6), ConvolutionCase::square({2, 6, 21, 37}, 12, 3, 2, 6),
           ConvolutionCase::square({1, 5, 23, 19}, 15, 5, 1, 5), ConvolutionCase::square({1, 4, 7, 7}, 4, 5, 2, 4),
           ConvolutionCase::square({1, 3, 12, 11}, 3, 9, 1, 3)}) {
-        Harness harness(false, {}, {}, withComputeUnits(1));
-        checkConvolution(harness, problem);
-        EXPECT_EQ(harness.plan.kernelNames(), std::vector<std::string>{"depthwise"});
+        for (const Variant& variant : {Variant(), channelsLast()}) {
+            Harness harness(false, {}, {}, withComputeUnits(1));
+            checkConvolution(harness, problem, variant);
+            EXPECT_EQ(harness.plan.kernelNames(), std::vector<std::string>{"depthwise"});
+        }
     }
 }
 
@@ -177,7 +186,7 @@ TEST(Convolution, LargeDepthwiseInQuads) {
           ConvolutionCase{strided, 8, 8, {{1, 2, 2}, {1, 1, 2}, {1, 1, 1}, {0, 0, 0}}, {0, 1, 8}}}) {
         for (const Type type : {Type::F32, Type::F16}) {
             Harness harness(true, {}, {}, withComputeUnits(1));
-            checkConvolution(harness, problem, type, toleranceFor(type));
+            checkConvolution(harness, problem, {type, toleranceFor(type)});
             EXPECT_TRUE(harness.defines("COLUMNS 4"));
         }
     }
@@ -191,7 +200,7 @@ TEST(Convolution, HalvesNeedNoConversionPass) {
          {ConvolutionCase::square({2, 16, 8, 8}, 20, 1), ConvolutionCase::square({1, 5, 9, 7}, 9, 3),
           ConvolutionCase::square({1, 8, 9, 9}, 8, 3, 1, 8)}) {
         Harness harness(true, {}, {}, withComputeUnits(1));
-        checkConvolution(harness, problem, Type::F16, fp16Tolerance);
+        checkConvolution(harness, problem, {Type::F16, fp16Tolerance});
         EXPECT_EQ(harness.plan.kernelNames().size(), 1U);
     }
 }
@@ -227,9 +236,10 @@ TEST(Convolution, Transposed) {
             return 0;
         });
         Harness harness(false);
-        const Tensor out = harness.output(shape);
-        planTransposedConvolution(harness.plan, {harness.input(images), weights.constant(), out, window},
-                                  Epilogue(call("add", {Expr::sum(), 0.25F}), out, 1));
+        const Tensor out = trial % 2 == 0 ? harness.output(shape) : harness.channelsLastOutput(shape);
+        Convolution problem{harness.input(images), weights.constant(), out, window, call("add", {Expr::sum(), 0.25F})};
+        problem.isTransposed = true;
+        planConvolution(harness.plan, problem);
         EXPECT_TRUE(isClose(harness.result(out), expected, fp32Tolerance));
     }
 }

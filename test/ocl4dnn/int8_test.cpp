@@ -1,4 +1,5 @@
 #include "ocl4dnn/ops/convolution.hpp"
+#include "ocl4dnn/ops/epilogue.hpp"
 #include "ocl4dnn/ops/matmul.hpp"
 #include "test/support/harness.hpp"
 #include "test/support/references.hpp"
@@ -22,8 +23,10 @@ struct Requantization {
             multiplier = std::ldexp(pick(0, 1) == 0 ? 1 : rng().uniform(0.5F, 1.0F), -6 - std::ilogb(depth) / 2);
     }
 
-    Expr formula() const {
-        const Expr value = requantizedSum(bias.toMat(Type::I32), multipliers.toMat(), zeroPoint);
+    Expr formula(size_t laterAxes = 0) const {
+        Shape shape = bias.shape;
+        shape.resize(1 + laterAxes, 1);
+        const Expr value = requantizedSum(bias.constant(Type::I32).reshaped(shape), multipliers.constant().reshaped(shape), zeroPoint);
         return usesTable ? call("lookup", {value, Expr::table(table.constant(Type::I8))}) : value;
     }
 
@@ -36,24 +39,22 @@ struct Requantization {
     }
 };
 
-void checkInt8Convolution(Harness& harness, const ConvolutionCase& problem) {
+void checkInt8Convolution(Harness& harness, const ConvolutionCase& problem, bool channelsLast = false) {
     SCOPED_TRACE(problem.describe());
     const Array images = randomArray(problem.in, Type::I8);
     const Array weights = randomArray(problem.weightShape(), Type::I8);
     const Requantization requantization(problem.outputs, weights.shape[1] * problem.window.taps());
     const int fill = pick(-128, 127);
-    const Tensor out = harness.output(problem.outShape(), Type::I8);
-    planConvolution(harness.plan,
-                    {harness.input(images, Type::I8), weights.constant(Type::I8), out, problem.window, fill},
-                    Epilogue(requantization.formula(), out, 1));
+    const Tensor in = channelsLast ? harness.channelsLastInput(images, Type::I8) : harness.input(images, Type::I8);
+    const Tensor out = channelsLast ? harness.channelsLastOutput(problem.outShape(), Type::I8) : harness.output(problem.outShape(), Type::I8);
+    planConvolution(harness.plan, {in, weights.constant(Type::I8), out, problem.window, requantization.formula(problem.in.size() - 2), fill});
     EXPECT_TRUE(isClose(harness.result(out), requantization.apply(problem.sums(images, weights, fill), 1), 0));
 }
 
 /// The weights are [output][input], as a layer holds them.
 Array runFullyConnected(Harness& harness, const Array& rows, const Array& weights, const Expr& formula) {
     const Tensor out = harness.output({rows.shape[0], weights.shape[0]}, Type::I8);
-    planMatMul(harness.plan, harness.input(rows, Type::I8), weights.constant(Type::I8).transposed(), out,
-               Epilogue(formula, out, 1));
+    planMatMul(harness.plan, {harness.input(rows, Type::I8), weights.constant(Type::I8).transposed(), out, formula});
     EXPECT_EQ(harness.plan.kernelNames().size(), 1U);
     return harness.result(out);
 }
@@ -93,6 +94,8 @@ TEST_P(Int8Product, EveryTileIsBitExact) {
     forEachTile([&](const Plan::Chooser& chooser) {
         Harness harness(true, settings, chooser);
         checkInt8Convolution(harness, ConvolutionCase::square({2, 40, 12, 12}, 131, 3));
+        Harness last(true, settings, chooser);
+        checkInt8Convolution(last, ConvolutionCase::square({2, 48, 9, 9}, 132, 3), true);
     });
     forEachTile([&](const Plan::Chooser& chooser) {
         Harness harness(false, settings, chooser);
@@ -103,7 +106,7 @@ TEST_P(Int8Product, EveryTileIsBitExact) {
 TEST_P(Int8Product, RandomConvolutionsAreBitExact) {
     for (int trial = 0; trial < 25; ++trial) {
         Harness harness(trial % 2 == 0, settings);
-        checkInt8Convolution(harness, ConvolutionCase::random());
+        checkInt8Convolution(harness, ConvolutionCase::random(), trial % 3 != 0);
     }
 }
 
@@ -118,7 +121,7 @@ TEST_P(Int8Product, FullyConnectedLayersAreBitExactInOneLaunch) {
 TEST_P(Int8Product, TiesRoundToEven) {
     const Array rows = Array::generate({16, 1}, [](const Shape& i) { return 2 * i[0] - 15; });
     Harness harness(true, settings);
-    const Expr halved = requantizedSum(cv::Mat::zeros(1, 1, CV_32S), cv::Mat(1, 1, CV_32F, cv::Scalar(0.5)), 1);
+    const Expr halved = requantizedSum(Array({1}).constant(Type::I32), Array({1}, 0.5).constant(), 1);
     EXPECT_EQ(runFullyConnected(harness, rows, Array({1, 1}, 1), halved).values,
               (std::vector<double>{-7, -5, -5, -3, -3, -1, -1, 1, 1, 3, 3, 5, 5, 7, 7, 9}));
 }
@@ -128,13 +131,13 @@ INSTANTIATE_TEST_SUITE_P(Kernels, Int8Product,
                                          Int8Kernel::Mma),
                          kernelName);
 
-TEST(Int8, FewChannelsTakeTheirTapsIntoTheChunks) {
+TEST(Int8, FewChannelsNeedNoPacking) {
     ConvolutionCase problem = ConvolutionCase::square({2, 3, 24, 23}, 9, 7, 2);
     for (const int dilation : {1, 2}) {
         problem.window.dilation[2] = dilation;
         Harness harness(false);
         checkInt8Convolution(harness, problem);
-        EXPECT_TRUE(harness.defines("FOLDS 1"));
+        EXPECT_EQ(harness.plan.kernelNames().size(), 1U);
     }
 }
 
@@ -157,13 +160,13 @@ TEST(Int8, ABiasAtTheEndOfTheRangeDoesNotWrap) {
     const cv::Mat bias = cv::Mat_<int>({1, 2}, {INT_MAX, INT_MIN});
     const Array weights(cv::Mat(cv::Mat_<int>({2, 1}, {127, -128})));
     Harness harness;
-    const Expr formula = requantizedSum(bias, cv::Mat(1, 2, CV_32F, cv::Scalar(0x1p-25)), 0);
+    const Expr formula = requantizedSum(Tensor::constant(bias), Array({2}, 0x1p-25).constant(), 0);
     EXPECT_EQ(runFullyConnected(harness, Array({1, 1}, 127), weights, formula).values, (std::vector<double>{64, -64}));
 }
 
 TEST(Int8, TheLargestSumRunsAndTheNextIsRefused) {
     const int longest = INT_MAX / (128 * 128);
-    const Expr formula = requantizedSum(cv::Mat::zeros(1, 1, CV_32S), cv::Mat(1, 1, CV_32F, cv::Scalar(0x1p-25)), 0);
+    const Expr formula = requantizedSum(Array({1}).constant(Type::I32), Array({1}, 0x1p-25).constant(), 0);
     Harness fits;
     EXPECT_EQ(runFullyConnected(fits, Array({1, longest}, -128), Array({1, longest}, -128), formula).values[0], 64);
     Harness overflows;

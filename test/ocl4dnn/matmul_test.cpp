@@ -3,6 +3,7 @@
 #include "test/support/references.hpp"
 
 #include <cmath>
+#include <numeric>
 
 namespace ocl4dnn::test {
 namespace {
@@ -18,12 +19,10 @@ struct MatMulCase {
 };
 
 Array swapLastAxes(const Array& matrices) {
-    Shape shape = matrices.shape;
-    std::swap(shape.end()[-1], shape.end()[-2]);
-    return Array::generate(shape, [&](Shape index) {
-        std::swap(index.end()[-1], index.end()[-2]);
-        return matrices(index);
-    });
+    std::vector<int> order(matrices.shape.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::swap(order.end()[-1], order.end()[-2]);
+    return permuted(matrices, order);
 }
 
 /// relu(0.5 * a * b - 2 * bias)
@@ -41,8 +40,8 @@ void checkMatMul(Harness& harness, const MatMulCase& problem, double tolerance) 
     const Tensor out = harness.output(sums.shape, problem.type);
     const Expr sum =
         call("add", {call("mul", {Expr::sum(), 0.5F}), call("mul", {operand(bias, false, problem.constantB), -2.0F})});
-    planMatMul(harness.plan, operand(a, problem.transposeA, false), operand(b, problem.transposeB, problem.constantB),
-               out, Epilogue(call("rectify", {sum, 1.0F, 0.0F, INFINITY}), out, -1));
+    planMatMul(harness.plan, {operand(a, problem.transposeA, false), operand(b, problem.transposeB, problem.constantB),
+               out, call("rectify", {sum, 1.0F, 0.0F, INFINITY})});
     const Array expected =
         Array::generate(sums.shape, [&](const Shape& i) { return std::max(0.5 * sums(i) - 2 * bias(i), 0.0); });
     EXPECT_TRUE(isClose(harness.result(out), expected, tolerance));
@@ -53,8 +52,8 @@ Array plainProduct(const Array& a, const Array& b, FloatKernel kernel, const Pla
     settings.floatKernel = kernel;
     Harness harness(true, settings, chooser, withComputeUnits(1));
     const Tensor out = harness.output({a.shape[0], b.shape[1]});
-    planMatMul(harness.plan, harness.input(a), harness.input(b), out, Epilogue(Expr::sum(), out, -1));
-    EXPECT_TRUE(harness.launches(kernel == FloatKernel::Mma ? "product_tf32" : "product_fma"));
+    planMatMul(harness.plan, {harness.input(a), harness.input(b), out});
+    EXPECT_TRUE(harness.launches(kernel == FloatKernel::Mma ? "product_mma" : "product_fma"));
     return harness.result(out);
 }
 
@@ -122,6 +121,19 @@ TEST(MatMul, FewRowsTakeOneLaunch) {
     }
 }
 
+TEST(MatMul, APrologueMayVaryWithTheRow) {
+    const Array a = randomArray({2, 21, 70});
+    const Array b = randomArray({70, 13});
+    const Array factors = randomArray({21, 1});
+    Harness harness(false);
+    const Tensor out = harness.output({2, 21, 13});
+    planMatMul(harness.plan, {harness.input(a), b.constant(), out, Expr::sum(),
+                              call("tanh", {call("add", {Expr::sum(), harness.input(factors)})})});
+    const Array left = Array::generate(a.shape, [&](const Shape& i) { return std::tanh(a(i) + factors(i)); });
+    EXPECT_TRUE(isClose(harness.result(out), referenceMatMul(left, b), fp32Tolerance));
+    EXPECT_EQ(harness.plan.kernelNames().size(), 1U);
+}
+
 TEST(MatMul, HalvesAreSummedInFp32) {
     for (const int rows : {2, 37}) {
         Harness harness;
@@ -148,8 +160,8 @@ TEST(MatMul, SplitSumsAreDeterministic) {
     for (int run = 0; run < 3; ++run) {
         Harness harness(true, {}, {}, withComputeUnits(256));
         const Tensor out = harness.output({12, 20});
-        planMatMul(harness.plan, harness.input(a), harness.input(b), out, Epilogue(Expr::sum(), out, -1));
-        ASSERT_TRUE(harness.launches("product_finish"));
+        planMatMul(harness.plan, {harness.input(a), harness.input(b), out});
+        ASSERT_FALSE(harness.defines("SLICES 1"));
         results.push_back(harness.result(out));
         EXPECT_EQ(results.back().values, results.front().values);
     }

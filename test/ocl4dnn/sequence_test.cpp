@@ -75,34 +75,4 @@ TEST(Sequence, Gru) {
         });
 }
 
-TEST(Sequence, Attention) {
-    const int length = 19;
-    const int query = 5;
-    const int value = 7;
-    const Array inputs = randomArray({2, length, 11});
-    const Array weights = randomArray({11, 3 * (2 * query + value)});
-    const Array bias = randomArray({weights.shape[1]});
-    Harness harness(false);
-    const Tensor out = harness.output({2, length, 3, value});
-    planAttention(harness.plan, {harness.input(inputs), weights.constant(), bias.constant(), out, 3, 3 * query, 0.4F});
-
-    const Array sums = referenceMatMul(inputs, weights);
-    const Array expected = Array::generate(out.shape, [&](const Shape& i) {
-        const auto projected = [&](int position, int column) {
-            return sums({i[0], position, column}) + bias.values[column];
-        };
-        double total = 0;
-        double weighted = 0;
-        for (int other = 0; other < length; ++other) {
-            double score = 0;
-            for (int k = i[2] * query; k < (i[2] + 1) * query; ++k)
-                score += projected(i[1], k) * projected(other, 3 * query + k);
-            total += std::exp(0.4 * score);
-            weighted += std::exp(0.4 * score) * projected(other, 6 * query + i[2] * value + i[3]);
-        }
-        return weighted / total;
-    });
-    EXPECT_TRUE(isClose(harness.result(out), expected, fp32Tolerance));
-}
-
 } // namespace ocl4dnn::test

@@ -60,7 +60,7 @@ TEST_F(Tuning, DropsACandidateWithWrongValues) {
     };
     std::map<std::string, double> times;
     const TuningResults results =
-        tune({{plan, slots, 1}}, {}, [&](const Trial& trial) { times[trial.candidate] = trial.microseconds; });
+        tune({{plan, slots, 1, {}}}, {}, [&](const Trial& trial) { times[trial.candidate] = trial.microseconds; });
     EXPECT_EQ(results.at("copy"), "whole");
     EXPECT_LT(times.at("part"), 0);
 }

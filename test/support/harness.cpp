@@ -1,6 +1,6 @@
 #include "test/support/harness.hpp"
 
-#include <set>
+#include <numeric>
 
 namespace ocl4dnn::test {
 namespace {
@@ -14,6 +14,19 @@ Settings withForcedKernel(Settings settings) {
     if (settings.floatKernel == FloatKernel::Auto)
         settings.floatKernel = currentSettings().floatKernel;
     return settings;
+}
+
+Tensor withChannelsLast(Tensor images) {
+    Shape stored = images.shape;
+    std::rotate(stored.begin() + 1, stored.begin() + 2, stored.end());
+    images.strides = denseStrides(stored);
+    std::rotate(images.strides.begin() + 1, images.strides.end() - 1, images.strides.end());
+    return images;
+}
+
+/// Where each element lies, from the view's offset on.
+Array positionsOf(const Tensor& view) {
+    return Array::generate(view.shape, [&](const Shape& i) { return std::inner_product(i.begin(), i.end(), view.strides.begin(), 0); });
 }
 
 } // namespace
@@ -40,6 +53,18 @@ Tensor Harness::output(const Shape& shape, Type type) {
     return addSlot(shape, type, {});
 }
 
+Tensor Harness::channelsLastInput(const Array& values, Type type) {
+    const Array positions = positionsOf(withChannelsLast(Tensor::slot(0, values.shape, type)));
+    Array stored = values;
+    for (size_t i = 0; i < values.values.size(); ++i)
+        stored.values[static_cast<size_t>(positions.values[i])] = values.values[i];
+    return withChannelsLast(input(stored, type));
+}
+
+Tensor Harness::channelsLastOutput(const Shape& shape, Type type) {
+    return withChannelsLast(output(shape, type));
+}
+
 Array Harness::result(const Tensor& out) {
     // The second run has no packing launches, and finds the first one's results in the scratch buffers.
     for (int run = 0; run < (isOclgrind() ? 1 : 2) && !hasRun_; ++run)
@@ -52,7 +77,13 @@ Array Harness::result(const Tensor& out) {
     const auto isPoison = [](uchar byte) { return byte == poisonByte; };
     EXPECT_TRUE(std::all_of(bytes.data, bytes.data + begin, isPoison)) << "a kernel wrote before its output";
     EXPECT_TRUE(std::all_of(bytes.data + end, bytes.data + bytes.cols, isPoison)) << "a kernel wrote past its output";
-    return Array(cv::Mat(1, out.count(), depthOf(out.type), bytes.data + begin)).reshaped(out.shape);
+    const Array stored(cv::Mat(1, out.count(), depthOf(out.type), bytes.data + begin));
+    if (out.isDense())
+        return stored.reshaped(out.shape);
+    Array values = positionsOf(out);
+    for (double& value : values.values)
+        value = stored.values[static_cast<size_t>(value)];
+    return values;
 }
 
 bool Harness::defines(const std::string& macro) const {
@@ -74,13 +105,8 @@ void forEachTile(const std::function<void(const Plan::Chooser&)>& check) {
         return 0;
     });
     ASSERT_FALSE(offered.empty()) << "the problem offers no choice of tile";
-    std::set<std::string> seen;
-    for (size_t i = 0; i < offered.size(); ++i) {
-        const std::string& name = offered[i];
-        const bool splits = name.substr(name.rfind('/')) != "/1";
-        if (!seen.insert(name.substr(0, splits ? name.find('/') : name.rfind('/'))).second || i == 0)
-            continue;
-        SCOPED_TRACE(name);
+    for (size_t i = 1; i < offered.size(); ++i) {
+        SCOPED_TRACE(offered[i]);
         check([i](const Choice&) { return i; });
     }
 }

@@ -15,6 +15,9 @@ public:
 
     Tensor input(const Array& values, Type type = Type::F32);
     Tensor output(const Shape& shape, Type type = Type::F32);
+    /// [image][channel][...] views of memory that has the channels last.
+    Tensor channelsLastInput(const Array& values, Type type = Type::F32);
+    Tensor channelsLastOutput(const Shape& shape, Type type = Type::F32);
     void enqueue() { plan.run(slots_, workspace_); }
     /// Runs the plan, twice if this is the first call, and reads a tensor that output() returned.
     Array result(const Tensor& out);
@@ -33,8 +36,8 @@ private:
     bool hasRun_ = false;
 };
 
-/// Calls `check` once for each tile that the plan is offered, with a chooser that forces it, and once more for
-/// each family with a split sum. `check` must plan the same problem each time.
+/// Calls `check` once for each tile that the plan is offered, with a chooser that forces it.
+/// `check` must plan the same problem each time.
 void forEachTile(const std::function<void(const Plan::Chooser&)>& check);
 
 /// Another OpenCL context on the current device.

@@ -15,6 +15,26 @@ Shape broadcastShape(const std::vector<Shape>& shapes) {
     return result;
 }
 
+Array permuted(const Array& array, const std::vector<int>& order) {
+    Shape from(order.size());
+    std::transform(order.begin(), order.end(), from.begin(), [&](int axis) { return array.shape[axis]; });
+    return Array::generate(Shape(from), [&](const Shape& i) {
+        for (size_t axis = 0; axis < order.size(); ++axis)
+            from[order[axis]] = i[axis];
+        return array(from);
+    });
+}
+
+Array referenceSoftmax(const Array& array, int axis) {
+    return Array::generate(array.shape, [&](Shape i) {
+        const double own = array(i);
+        double total = 0;
+        for (i[axis] = 0; i[axis] < array.shape[axis] && own != -INFINITY; ++i[axis])
+            total += std::exp(array(i) - own);
+        return own == -INFINITY ? 0 : 1 / total;
+    });
+}
+
 Array referenceMatMul(const Array& a, const Array& b) {
     const int m = a.shape.end()[-2];
     const int k = a.shape.back();

@@ -8,6 +8,8 @@ namespace ocl4dnn::test {
 
 /// The leading axes broadcast.
 Array referenceMatMul(const Array& a, const Array& b);
+Array permuted(const Array& array, const std::vector<int>& order);
+Array referenceSoftmax(const Array& array, int axis);
 Shape broadcastShape(const std::vector<Shape>& shapes);
 
 struct ConvolutionCase {

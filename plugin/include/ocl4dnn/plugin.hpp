@@ -22,6 +22,9 @@ OCL4DNN_API void unregisterLayers();
 /// Throws cv::Exception for an unknown name or value.
 OCL4DNN_API void setOption(const std::string& name, const std::string& value);
 OCL4DNN_API std::string option(const std::string& name);
+/// Overrides both, for the layers that this net has, from its next forward on. Not while the net is running.
+OCL4DNN_API void setOption(cv::dnn::Net& net, const std::string& name, const std::string& value);
+OCL4DNN_API std::string option(const cv::dnn::Net& net, const std::string& name);
 
 struct KernelRun {
     std::string name;
@@ -60,6 +63,8 @@ OCL4DNN_API Report report(const cv::dnn::Net& net);
 OCL4DNN_API Report report();
 /// Calls `forward`, which must run the net on the calling thread, and reports with device times.
 OCL4DNN_API Report profile(const cv::dnn::Net& net, const std::function<void()>& forward);
+/// What the last forward was compiled to, one node to a line. The text is for reading, and may change.
+OCL4DNN_API std::string describeGraph(const cv::dnn::Net& net);
 
 OCL4DNN_API std::string toTable(const Report& layers);
 OCL4DNN_API std::string toJson(const Report& layers);

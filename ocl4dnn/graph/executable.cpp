@@ -1,0 +1,88 @@
+#include "ocl4dnn/graph/executable.hpp"
+
+#include "ocl4dnn/graph/passes.hpp"
+#include "ocl4dnn/runtime/profiling.hpp"
+
+namespace ocl4dnn {
+namespace {
+
+/// Gives each view that is no constant a slot of its own.
+TuningTask isolated(Node node, const Settings& settings) {
+    TuningTask task;
+    task.settings = settings;
+    const size_t reads = node.reads().size();
+    size_t position = 0;
+    for (Tensor* view : node.views()) {
+        if (position++ == reads)
+            task.firstOutput = task.slots.size();
+        if (view->storage->kind == Storage::Kind::Constant)
+            continue;
+        int end = view->offset + 1;
+        for (int axis = 0; axis < view->rank(); ++axis)
+            end += std::max(view->strides[axis], 0) * (view->shape[axis] - 1);
+        view->storage = task.slots.emplace_back(Tensor::slot(static_cast<int>(task.slots.size()), {end}, view->type)).storage;
+    }
+    task.plan = [node = std::move(node)](Plan& plan) { planNode(plan, node); };
+    return task;
+}
+
+} // namespace
+
+Executable::Executable(Graph graph, const Device& device, const Settings& settings, const Blame& blame)
+    : graph_(std::move(graph)), plan_(device, settings, tunedChooser(device, settings)) {
+    optimize(graph_, device, settings);
+    std::vector<Tensor> memory(graph_.values.size());
+    for (Node node : graph_.nodes) {
+        const size_t firstLaunch = plan_.size();
+        const size_t choices = plan_.choices().size();
+        try {
+            for (Tensor* view : node.views()) {
+                const int value = Graph::valueOf(*view);
+                if (value >= 0 && !memory[value])
+                    memory[value] = plan_.scratch(graph_.values[value].shape, graph_.values[value].type);
+                if (value >= 0)
+                    view->storage = memory[value].storage;
+            }
+            if (node.isFolded)
+                plan_.addOnce([&] { planNode(plan_, node); });
+            else
+                planNode(plan_, node);
+        } catch (const cv::Exception& error) {
+            if (blame)
+                blame(error, node.layer);
+            throw;
+        }
+        Launches& launches = launches_.emplace_back(Launches{plan_.kernelNames(firstLaunch), ""});
+        if (plan_.choices().size() > choices && !node.isFolded)
+            launches.tile = plan_.choices().back().candidates[plan_.choices().back().chosen];
+    }
+}
+
+void Executable::advance(const std::vector<cl_mem>& slots, Workspace& workspace) {
+    startedAt_.reset();
+    if (position_ == 0)
+        events_.clear();
+    position_ = plan_.run(slots, workspace, position_, ProfilingScope::isActive() ? &events_ : nullptr);
+}
+
+void Executable::start(const std::vector<cl_mem>& slots, Workspace& workspace) {
+    position_ = 0;
+    advance(slots, workspace);
+    startedAt_ = workspace.runs;
+}
+
+void Executable::finish(const std::vector<cl_mem>& slots, Workspace& workspace, bool resumes) {
+    if (!resumes || startedAt_ != workspace.runs)
+        position_ = 0;
+    advance(slots, workspace);
+}
+
+std::vector<TuningTask> Executable::tuningTasks() const {
+    std::vector<TuningTask> tasks;
+    for (size_t i = 0; i < launches_.size(); ++i)
+        if (!launches_[i].tile.empty())
+            tasks.push_back(isolated(graph_.nodes[i], plan_.settings()));
+    return tasks;
+}
+
+} // namespace ocl4dnn

@@ -1,0 +1,89 @@
+#include "ocl4dnn/graph/node.hpp"
+
+#include "ocl4dnn/ops/elementwise.hpp"
+
+namespace ocl4dnn {
+namespace {
+
+using Views = std::vector<Tensor*>;
+
+Views present(Views views, const std::vector<Expr*>& formulas = {}) {
+    views.erase(std::remove_if(views.begin(), views.end(), [](const Tensor* view) { return !*view; }), views.end());
+    for (Expr* formula : formulas)
+        Expr::forEach(*formula, Expr::Kind::Input, [&](Expr& leaf) { views.push_back(&leaf.tensor); });
+    return views;
+}
+
+Views allOf(std::vector<Tensor>& tensors) {
+    Views views(tensors.size());
+    std::transform(tensors.begin(), tensors.end(), views.begin(), [](Tensor& tensor) { return &tensor; });
+    return views;
+}
+
+void planRoutine(Plan& plan, Routine routine) {
+    Outputs outputs(plan);
+    if (!routine.takesViews) {
+        for (Tensor& input : routine.inputs)
+            input = asDense(plan, input);
+        for (Tensor& output : routine.outputs)
+            output = outputs.dense(output);
+    }
+    routine.plan(plan, routine.inputs, routine.outputs);
+    outputs.deliver();
+}
+
+} // namespace
+
+Views Node::reads() {
+    return std::visit(Overloaded{
+                          [](Assign& op) { return present({}, {&op.formula}); },
+                          [](Convolution& op) { return present({&op.in, &op.weights}, {&op.prologue, &op.epilogue}); },
+                          [](MatMul& op) { return present({&op.a, &op.b}, {&op.prologue, &op.epilogue}); },
+                          [](Attention& op) { return present({&op.queries, &op.keys, &op.values}, {&op.score}); },
+                          [](Pooling& op) { return present({&op.in}); },
+                          [](Normalization& op) { return present({&op.in, &op.addend, &op.scale, &op.shift}); },
+                          [](Routine& op) { return allOf(op.inputs); },
+                      },
+                      operation);
+}
+
+Views Node::writes() {
+    return std::visit(Overloaded{
+                          [](Pooling& op) { return present({&op.out, &op.indices}); },
+                          [](Normalization& op) { return present({&op.out, &op.total}); },
+                          [](Routine& op) { return allOf(op.outputs); },
+                          [](auto& op) { return Views{&op.out}; },
+                      },
+                      operation);
+}
+
+Views Node::views() {
+    Views all = reads();
+    for (Tensor* view : writes())
+        all.push_back(view);
+    return all;
+}
+
+void Node::absorb(const Node& other) {
+    const auto add = [this](int taken) {
+        if (taken != layer && std::find(fused.begin(), fused.end(), taken) == fused.end())
+            fused.push_back(taken);
+    };
+    add(other.layer);
+    std::for_each(other.fused.begin(), other.fused.end(), add);
+}
+
+void planNode(Plan& plan, const Node& node) {
+    std::visit(Overloaded{
+                   [&](const Assign& op) { planAssign(plan, op.out, op.formula); },
+                   [&](const Convolution& op) { planConvolution(plan, op); },
+                   [&](const MatMul& op) { planMatMul(plan, op); },
+                   [&](const Attention& op) { planAttention(plan, op); },
+                   [&](const Pooling& op) { planPooling(plan, op); },
+                   [&](const Normalization& op) { planNormalization(plan, op); },
+                   [&](const Routine& op) { planRoutine(plan, op); },
+               },
+               node.operation);
+}
+
+} // namespace ocl4dnn

@@ -1,0 +1,22 @@
+#include "ocl4dnn/graph/passes/patterns.hpp"
+
+namespace ocl4dnn {
+
+bool staysInRegisters(const Expr& formula, Type type) {
+    const std::array<std::string_view, 5> givesInt8{"quantize", "requantize", "to_int8", "add_int8", "lookup"};
+    return isFloat(type) ||
+           (type == Type::I8 && std::find(givesInt8.begin(), givesInt8.end(), formula.function) != givesInt8.end());
+}
+
+std::optional<Expr> formulaOf(const Tensor& view, const Assign& producer) {
+    Expr formula = producer.formula;
+    bool expressible = true;
+    Expr::forEach(formula, Expr::Kind::Input, [&](Expr& leaf) {
+        const auto operand = view.within(inOrderOf(producer.out, leaf.tensor));
+        expressible &= operand.has_value();
+        leaf.tensor = operand.value_or(leaf.tensor);
+    });
+    return expressible ? std::optional(formula) : std::nullopt;
+}
+
+} // namespace ocl4dnn

@@ -1,0 +1,58 @@
+#include "ocl4dnn/ops/attention.hpp"
+#include "test/support/harness.hpp"
+#include "test/support/references.hpp"
+
+namespace ocl4dnn::test {
+namespace {
+
+struct AttentionCase {
+    int queries;
+    int keys;
+    int features;
+    int valueFeatures;
+    Type type = Type::F32;
+};
+
+/// Two images of three heads. The heads share their keys, and a mask hides the first keys from some queries.
+void checkAttention(Harness& harness, const AttentionCase& problem, double tolerance) {
+    const Array queries = randomArray({2, 3, problem.queries, problem.features}, problem.type);
+    const Array keys = randomArray({2, 1, problem.features, problem.keys}, problem.type);
+    const Array values = randomArray({2, 3, problem.keys, problem.valueFeatures}, problem.type);
+    const Array mask = Array::generate({problem.queries, problem.keys}, [&](const Shape& i) {
+        return i[0] % 3 == 0 && i[1] < problem.keys - 2 ? -INFINITY : 0.125 * (i[1] % 5);
+    });
+    const Array keyRows = permuted(keys, {0, 1, 3, 2});
+    const Tensor out = harness.output({2, 3, problem.queries, problem.valueFeatures}, problem.type);
+    const Expr score = call("add", {call("mul", {Expr::sum(), 0.75F}), harness.input(mask)});
+    planAttention(harness.plan, {harness.input(queries, problem.type), harness.input(keyRows, problem.type),
+                                 harness.input(values, problem.type), out, score});
+    const Array sums = referenceMatMul(queries, keys);
+    const Array scores = Array::generate(sums.shape, [&](const Shape& i) { return 0.75 * sums(i) + mask(i); });
+    EXPECT_TRUE(isClose(harness.result(out), referenceMatMul(referenceSoftmax(scores, 3), values), tolerance));
+    EXPECT_EQ(harness.plan.kernelNames().size(), 1U);
+}
+
+} // namespace
+
+TEST(Attention, EveryTileCrossesItsEdges) {
+    forEachTile([](const Plan::Chooser& chooser) {
+        Harness aligned(true, {}, chooser);
+        checkAttention(aligned, {70, 133, 64, 64}, fp32Tolerance);
+        Harness narrow(true, {}, chooser);
+        checkAttention(narrow, {17, 9, 20, 36}, fp32Tolerance);
+    });
+}
+
+TEST(Attention, AnyWidthsAndAlignments) {
+    for (const AttentionCase& problem : {AttentionCase{1, 3, 1, 1}, {19, 75, 5, 7}, {9, 40, 150, 131}}) {
+        Harness harness(false);
+        checkAttention(harness, problem, fp32Tolerance);
+    }
+}
+
+TEST(Attention, HalvesAreSummedInFp32) {
+    Harness harness;
+    checkAttention(harness, {20, 90, 32, 32, Type::F16}, fp16Tolerance);
+}
+
+} // namespace ocl4dnn::test
