@@ -4,11 +4,12 @@ add_library(ocl4dnn_spy MODULE support/spy.cpp)
 target_include_directories(ocl4dnn_spy PRIVATE ${PROJECT_SOURCE_DIR} ${OpenCL_INCLUDE_DIRS})
 target_compile_definitions(ocl4dnn_spy PRIVATE CL_TARGET_OPENCL_VERSION=120)
 
-add_library(ocl4dnn_test_support OBJECT support/arrays.cpp support/harness.cpp support/nets.cpp support/references.cpp)
+add_library(ocl4dnn_test_support OBJECT support/arrays.cpp support/harness.cpp support/nets.cpp support/references.cpp
+                                        support/users_layers.cpp)
 target_link_libraries(ocl4dnn_test_support PUBLIC ocl4dnn_objects GTest::gtest)
 target_compile_definitions(ocl4dnn_test_support PRIVATE OCL4DNN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
-file(GLOB sources CONFIGURE_DEPENDS ocl4dnn/*_test.cpp layers/*.cpp plugin/*_test.cpp)
+file(GLOB sources CONFIGURE_DEPENDS ocl4dnn/*_test.cpp graph/*_test.cpp layers/*.cpp plugin/*_test.cpp)
 add_executable(ocl4dnn_tests support/main.cpp ${sources})
 target_link_libraries(ocl4dnn_tests PRIVATE ocl4dnn_test_support ocl4dnn_objects)
 # Optimising the tests' many small functions takes longer than running them.

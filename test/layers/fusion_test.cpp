@@ -3,14 +3,10 @@
 namespace ocl4dnn::test {
 namespace {
 
-/// Checks the values too. Split sums do not count, since they depend on the device.
+/// Checks the values too.
 int fusedLaunches(const NetSpec& spec, const std::vector<int>& wanted = {}) {
     expectMatchesCpu(spec, wanted);
-    cv::dnn::Net net = spec.build();
-    spec.run(net, wanted);
-    const Report layers = report(net);
-    return static_cast<int>(std::count_if(layers.begin(), layers.end(),
-                                          [](const LayerReport& layer) { return layer.place == Place::Device; }));
+    return steadyLaunches(spec, wanted);
 }
 
 NetSpec fusionInput() {

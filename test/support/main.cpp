@@ -44,8 +44,7 @@ int main(int argc, char** argv) try {
     const std::string scratch = testing::TempDir() + "ocl4dnn-test-" + std::to_string(getpid());
     ocl4dnn::setOption("tuning_dir", scratch);
     ocl4dnn::registerLayers();
-    for (const char* type : {"Foreign", "ForeignInPlace"})
-        cv::dnn::LayerFactory::registerLayer(type, ocl4dnn::test::createForeignLayer);
+    ocl4dnn::test::registerUsersLayers();
     const int status = RUN_ALL_TESTS();
     std::filesystem::remove_all(scratch);
     return status;

@@ -1,45 +1,10 @@
 #include "test/support/nets.hpp"
 
+#include "test/support/spy.hpp"
+
 #include <opencv2/core/ocl.hpp>
 
 namespace ocl4dnn::test {
-namespace {
-
-class ForeignLayer : public cv::dnn::Layer {
-public:
-    using Layer::Layer;
-
-    bool getMemoryShapes(const std::vector<Shape>& inputs, int /*required*/, std::vector<Shape>& outputs,
-                         std::vector<Shape>& /*internals*/) const override {
-        outputs.assign(1, inputs[0]);
-        return type == "ForeignInPlace";
-    }
-
-    void forward(cv::InputArrayOfArrays inputArrays, cv::OutputArrayOfArrays outputArrays,
-                 cv::OutputArrayOfArrays internals) override {
-        if (inputArrays.depth() != CV_32F)
-            return forward_fallback(inputArrays, outputArrays, internals);
-        std::vector<cv::Mat> inputs;
-        std::vector<cv::Mat> outputs;
-        inputArrays.getMatVector(inputs);
-        outputArrays.getMatVector(outputs);
-        // As a layer may that Net has put in place, it reads its output.
-        (inPlace_ ? outputs : inputs)[0].convertTo(outputs[0], CV_32F, -0.5, 1);
-    }
-
-    void finalize(cv::InputArrayOfArrays inputs, cv::OutputArrayOfArrays outputs) override {
-        inPlace_ = inputs.getMat(0).data == outputs.getMat(0).data && inputs.depth() == CV_32F;
-    }
-
-private:
-    bool inPlace_ = false;
-};
-
-} // namespace
-
-cv::Ptr<cv::dnn::Layer> createForeignLayer(cv::dnn::LayerParams& params) {
-    return cv::makePtr<ForeignLayer>(params);
-}
 
 cv::dnn::DictValue ints(const std::vector<int>& values) {
     return cv::dnn::DictValue::arrayInt(values.data(), static_cast<int>(values.size()));
@@ -175,6 +140,22 @@ int launchCount(const cv::dnn::Net& net) {
     return static_cast<int>(count);
 }
 
+int steadyLaunches(const NetSpec& spec, const std::vector<int>& wanted) {
+    cv::dnn::Net net = spec.build();
+    spec.run(net, wanted);
+    spec.run(net, wanted);
+    Spy* spy = Spy::find();
+    if (spy == nullptr) {
+        ADD_FAILURE() << "OPENCL_LAYERS does not name the spy";
+        return INT_MAX;
+    }
+    spy->resetCounts();
+    spec.run(net, wanted);
+    const auto launches = static_cast<int>(spy->calls[Spy::Launch] + spy->calls[Spy::Copy]);
+    EXPECT_EQ(spy->calls[Spy::Launch], launchCount(net)) << "the report leaves launches out";
+    return launches;
+}
+
 void expectMatchesCpu(const NetSpec& spec, const std::vector<int>& wanted, double tolerance) {
     const std::vector<cv::Mat> expected = spec.reference(wanted);
     for (const int target : openCLTargets()) {
@@ -188,7 +169,7 @@ void expectMatchesCpu(const NetSpec& spec, const std::vector<int>& wanted, doubl
                 EXPECT_TRUE(isClose(outputs[i], expected[i], halves ? 1e-2 : tolerance)) << "output " << i;
         }
         EXPECT_EQ(net.getLayer(1)->preferableTarget, target);
-        EXPECT_TRUE(ranOnDevice(net, {"Foreign", "ForeignInPlace"}));
+        EXPECT_TRUE(ranOnDevice(net, usersLayerTypes()));
     }
 }
 

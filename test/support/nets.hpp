@@ -3,6 +3,7 @@
 
 #include "layers/compat.hpp"
 #include "test/support/arrays.hpp"
+#include "test/support/users_layers.hpp"
 
 #include <ocl4dnn/plugin.hpp>
 
@@ -72,7 +73,10 @@ std::vector<int> openCLTargets();
 
 /// Fails if a layer ran on the host, or if nothing ran on the device.
 testing::AssertionResult ranOnDevice(const cv::dnn::Net& net, const std::vector<std::string>& exceptTypes = {});
+/// As the report lists them.
 int launchCount(const cv::dnn::Net& net);
+/// The kernels and device copies of a third forward, as the spy counts them from outside.
+int steadyLaunches(const NetSpec& spec, const std::vector<int>& wanted = {});
 /// Runs with the plugin on every OpenCL target, on the device, against the reference.
 void expectMatchesCpu(const NetSpec& spec, const std::vector<int>& wanted = {}, double tolerance = fp32Tolerance);
 
@@ -88,9 +92,6 @@ private:
     std::string name_;
     std::string previous_;
 };
-
-/// Somebody else's layers, which compute 1 - x / 2 on the host: "Foreign" and "ForeignInPlace".
-cv::Ptr<cv::dnn::Layer> createForeignLayer(cv::dnn::LayerParams& params);
 
 /// A file of the source tree, or of the folder that OCL4DNN_TEST_SOURCE names.
 std::string sourceFile(const std::string& path);
