@@ -7,11 +7,19 @@
 namespace ocl4dnn {
 namespace {
 
+const std::vector<cv::Mat>& matsOf(cv::InputArrayOfArrays arrays) {
+    return *static_cast<const std::vector<cv::Mat>*>(arrays.getObj());
+}
+
+/// As Net's are. Keeping a Mat that is mapped from a UMat would block every later upload to it.
+bool areHostArrays(cv::InputArrayOfArrays arrays) {
+    const auto isMapped = [](const cv::Mat& array) { return array.u != nullptr && array.u->handle != nullptr; };
+    return arrays.isMatVector() && std::none_of(matsOf(arrays).begin(), matsOf(arrays).end(), isMapped);
+}
+
 std::vector<HostBlob> describeBlobs(cv::InputArrayOfArrays arrays, const std::vector<Shape>& declared) {
     std::vector<HostBlob> blobs;
-    if (!arrays.isMatVector())
-        return blobs;
-    for (const cv::Mat& array : *static_cast<const std::vector<cv::Mat>*>(arrays.getObj())) {
+    for (const cv::Mat& array : matsOf(arrays)) {
         HostBlob blob{shapeOf(array), array};
         const size_t i = blobs.size();
         if (i < declared.size() && declared[i].size() == 1 && blob.shape == Shape{declared[i][0], 1})
@@ -76,9 +84,9 @@ bool LayerState::getMemoryShapes(const std::vector<Shape>& inputShapes, int requ
 
 void LayerState::finalize(cv::InputArrayOfArrays inputArrays, cv::OutputArrayOfArrays outputArrays) {
     reset();
-    inputs_ = describeBlobs(inputArrays, declaredInputs_);
-    outputs_ = describeBlobs(outputArrays, declaredOutputs_);
-    if (inputArrays.isMatVector() && outputArrays.isMatVector()) {
+    if (areHostArrays(inputArrays) && areHostArrays(outputArrays)) {
+        inputs_ = describeBlobs(inputArrays, declaredInputs_);
+        outputs_ = describeBlobs(outputArrays, declaredOutputs_);
         setUp_ = SetUp::current();
         position_ = setUp_->enlist(*this);
     }

@@ -31,22 +31,12 @@ TuningTask isolated(Node node, const Settings& settings) {
 Executable::Executable(Graph graph, const Device& device, const Settings& settings, const Blame& blame)
     : graph_(std::move(graph)), plan_(device, settings, tunedChooser(device, settings)) {
     optimize(graph_, device, settings);
-    std::vector<Tensor> memory(graph_.values.size());
-    for (Node node : graph_.nodes) {
+    GraphPlanner planner(graph_, plan_);
+    for (const Node& node : graph_.nodes) {
         const size_t firstLaunch = plan_.size();
         const size_t choices = plan_.choices().size();
         try {
-            for (Tensor* view : node.views()) {
-                const int value = Graph::valueOf(*view);
-                if (value >= 0 && !memory[value])
-                    memory[value] = plan_.scratch(graph_.values[value].shape, graph_.values[value].type);
-                if (value >= 0)
-                    view->storage = memory[value].storage;
-            }
-            if (node.isFolded)
-                plan_.addOnce([&] { planNode(plan_, node); });
-            else
-                planNode(plan_, node);
+            planner.add(node);
         } catch (const cv::Exception& error) {
             if (blame)
                 blame(error, node.layer);

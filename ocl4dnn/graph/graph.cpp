@@ -84,4 +84,18 @@ std::vector<std::vector<Tensor*>> viewsByValue(Graph& graph) {
     return views;
 }
 
+void GraphPlanner::add(Node node) {
+    for (Tensor* view : node.views()) {
+        const int value = Graph::valueOf(*view);
+        if (value >= 0 && !memory_[value])
+            memory_[value] = plan_.scratch(graph_.values[value].shape, graph_.values[value].type);
+        if (value >= 0)
+            view->storage = memory_[value].storage;
+    }
+    if (node.isFolded)
+        plan_.addOnce([&] { planNode(plan_, node); });
+    else
+        planNode(plan_, node);
+}
+
 } // namespace ocl4dnn

@@ -49,6 +49,19 @@ struct Edges {
 /// The views of each value. They point into the nodes.
 std::vector<std::vector<Tensor*>> viewsByValue(Graph& graph);
 
+/// Adds the launches of a graph's nodes to a plan, with scratch memory for its values.
+class GraphPlanner {
+public:
+    GraphPlanner(const Graph& graph, Plan& plan) : graph_(graph), plan_(plan), memory_(graph.values.size()) {}
+
+    void add(Node node);
+
+private:
+    const Graph& graph_;
+    Plan& plan_;
+    std::vector<Tensor> memory_;
+};
+
 /// One line for each node. `nameOfLayer` may be empty.
 std::string toString(Graph graph, const std::function<std::string(int)>& nameOfLayer = {});
 

@@ -64,6 +64,13 @@ bool hasVectorBiasAsRow(const LayerCase& problem) {
     return bias.front() == 1 && bias.back() > 1;
 }
 
+bool hasIndexOutOfRange(const LayerCase& problem, const NetSpec& spec) {
+    if (problem.layer.type.rfind("Gather", 0) != 0)
+        return false;
+    const int axis = problem.layer.layerParams("").get<int>("axis");
+    return cv::norm(spec.inputs[1], cv::NORM_INF) >= problem.inputs[0].at(axis);
+}
+
 } // namespace
 
 class BadInput : public testing::Test {
@@ -120,9 +127,13 @@ TEST_F(BadInput, DamagedLayersThrowOrAreRight) {
             return spec.run(net, problem.outputLayers());
         });
         refused += output.empty() ? 1 : 0;
-        // An index out of range gives NaN on the device, and OpenCV's Tile is wrong after an axis that it does not
-        // repeat.
-        if (output.empty() || !cv::checkRange(output) || problem.layer.type == "Tile" || hasVectorBiasAsRow(problem))
+        // OpenCV's Tile is wrong after an axis that it does not repeat.
+        if (output.empty() || problem.layer.type == "Tile" || hasVectorBiasAsRow(problem))
+            continue;
+        // OpenCV would read past the data, where the device gives NaN.
+        const bool gathersOutside = hasIndexOutOfRange(problem, spec);
+        EXPECT_TRUE(!gathersOutside || !cv::checkRange(output));
+        if (gathersOutside)
             continue;
         if (const cv::Mat expected = outcome([&] { return spec.reference(problem.outputLayers()); });
             !expected.empty()) {

@@ -224,7 +224,7 @@ DefinedLayer dequantize(double scale, int zeroPoint) {
     return pointwise({"Dequantize", quantization(scale, zeroPoint)}, [=](double x) { return (x - zeroPoint) * scale; });
 }
 
-DefinedLayer int8Convolution(int inputs, int outputs, int size, int inZeroPoint, int outZeroPoint) {
+DefinedLayer quantizedConvolution(int inputs, int outputs, int size, int inZeroPoint, int outZeroPoint) {
     Params params = quantization(1, outZeroPoint);
     params.insert(params.end(), {{"input_scale", 1.0}, {"input_zeropoint", inZeroPoint}, {"kernel_size", size}, {"pad", size / 2}, {"num_output", outputs}});
     const cv::Mat multipliers(1, outputs, CV_32F, std::exp2(-std::round(std::log2(75 * size * std::sqrt(inputs)))));
@@ -238,7 +238,7 @@ DefinedLayer int8Convolution(int inputs, int outputs, int size, int inZeroPoint,
             }};
 }
 
-DefinedLayer int8Table() {
+DefinedLayer int8Lookup() {
     Params params = quantization(1, 0);
     params.insert(params.end(), {{"input_scale", 1.0}, {"input_zeropoint", 0}});
     return byElement({"TanHInt8", params, {randomArray({1, 256}, Type::I8).toMat(Type::I8)}, CV_8S},

@@ -67,8 +67,8 @@ DefinedLayer doubledSize();
 DefinedLayer quantize(double scale, int zeroPoint);
 DefinedLayer dequantize(double scale, int zeroPoint);
 /// With multipliers that are powers of two.
-DefinedLayer int8Convolution(int inputs, int outputs, int size, int inZeroPoint, int outZeroPoint);
-DefinedLayer int8Table();
+DefinedLayer quantizedConvolution(int inputs, int outputs, int size, int inZeroPoint, int outZeroPoint);
+DefinedLayer int8Lookup();
 
 /// Makes a product's weights and bias what a QDQ model has: small whole numbers times a power of two.
 void putWeightsOnAGrid(LayerSpec& product);

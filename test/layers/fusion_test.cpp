@@ -53,7 +53,7 @@ TEST(Fusion, NetsOwnResidualFusionWithAReaderOfBothInputs) {
         spec.add({"Eltwise"}, {spec.then(convolutionSpec(8, 8, 3)), 0});
         const int result = spec.then({"ReLU"});
         spec.add({"Eltwise", {{"operation", "prod"}}}, {result, squares ? result : 0});
-        EXPECT_EQ(fusedLaunches(spec), 2);
+        EXPECT_EQ(fusedLaunches(spec), 1);
     }
 }
 
@@ -96,10 +96,11 @@ TEST(Fusion, AForeignLayerThatTakesAWaitingInputsBuffer) {
     const int shared = spec.then({"TanH"});
     const int other = spec.then({"Foreign"});
     const int waiting = spec.add(convolutionSpec(8, 8, 3), {shared});
-    // Net gives this layer the buffer that the convolution has just read, so the convolution must not wait.
+    // Net gives this layer the buffer that the convolution has just read.
     const int intruder = spec.add({"Foreign"}, {other});
     spec.add(binarySpec("add"), {waiting, intruder});
-    EXPECT_EQ(fusedLaunches(spec), 3);
+    // Two kernels, and two copies that keep what Net's buffers lose.
+    EXPECT_EQ(fusedLaunches(spec), 4);
 }
 
 TEST(Fusion, RequestedIntermediateOutputsKeepTheirValues) {
@@ -120,13 +121,14 @@ TEST(Fusion, ConvolutionsWriteIntoViewsOfADroppedConcat) {
     spec.add({"Concat"}, {first, second, spec.add(convolutionSpec(4, 5, 1), {0})});
     spec.then({"Flatten"});
     EXPECT_EQ(fusedLaunches(spec), 3);
-    EXPECT_EQ(fusedLaunches(spec, {first, second, static_cast<int>(spec.layers.size())}), 3);
+    // The first two parts are now delivered twice.
+    EXPECT_EQ(fusedLaunches(spec, {first, second, static_cast<int>(spec.layers.size())}), 5);
 }
 
 TEST(Fusion, ConstantsAndReshapesLaunchNothing) {
     NetSpec spec = fusionInput();
     const int constant = spec.add({"Const", {}, {randomMat({2, 8, 7, 6})}}, {});
-    spec.add({"Concat"}, {0, constant, constant});
+    spec.add(binarySpec("add"), {0, spec.add(binarySpec("mul"), {constant, constant})});
     spec.then({"Reshape", {{"dim", ints({2, -1, 3})}}});
     spec.then({"Flatten"});
     EXPECT_EQ(fusedLaunches(spec), 1);

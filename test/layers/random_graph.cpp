@@ -220,9 +220,9 @@ int RandomGraph::addInt8Layers(int in) {
     const int inZeroPoint = pick(-20, 20);
     const int outZeroPoint = pick(-20, 20);
     int steps = add(quantize(quantizationStep, inZeroPoint), {in});
-    steps = add(int8Convolution(shapeOfValue(in)[1], drawChannels(), oneOf<int>({1, 3}), inZeroPoint, outZeroPoint), {steps});
+    steps = add(quantizedConvolution(shapeOfValue(in)[1], drawChannels(), oneOf<int>({1, 3}), inZeroPoint, outZeroPoint), {steps});
     if (oneIn(2))
-        steps = add(int8Table(), {steps});
+        steps = add(int8Lookup(), {steps});
     return add(dequantize(quantizationStep, outZeroPoint), {steps});
 }
 

@@ -53,7 +53,7 @@ private:
         } else if (what == 3) {
             // What OpenCV's own layers compute there is not the plugin's business.
             net_.setPreferableTarget(DNN_TARGET_CPU);
-            graph_.net.spec.run(net_, wanted_);
+            forward();
             net_.setPreferableTarget(target());
         } else {
             net_.enableFusion(fuses_ = !fuses_);
@@ -66,11 +66,21 @@ private:
             net_.setParam(layer, i, graph_.net.spec.layers[layer - 1].first.blobs[i]);
     }
 
+    /// The first output of each layer: a max pooling that nothing reads has two.
+    std::vector<cv::Mat> forward() {
+        std::vector<cv::String> names(wanted_.size());
+        std::transform(wanted_.begin(), wanted_.end(), names.begin(), layerName);
+        net_.setInput(graph_.net.spec.inputs[0]);
+        std::vector<cv::Mat> outputs;
+        net_.forward(outputs, names);
+        return outputs;
+    }
+
     void check() {
         const std::vector<Array> expected = graph_.net.values();
         SCOPED_TRACE("input " + toString(expected[0].shape) + ", outputs " + toString(wanted_) + ", after changes of:" + history_);
         std::vector<cv::Mat> outputs;
-        ASSERT_NO_THROW(outputs = graph_.net.spec.run(net_, wanted_));
+        ASSERT_NO_THROW(outputs = forward());
         const double tolerance = numbers_ == Numbers::Int8 ? 0 : numbers_ == Numbers::Fp16 ? 1e-2 : 1e-5;
         for (size_t i = 0; i < wanted_.size(); ++i)
             ASSERT_TRUE(agrees(Array(outputs[i]), expected[wanted_[i]], tolerance)) << "layer " << wanted_[i] << '\n' << describeGraph(net_);

@@ -82,6 +82,21 @@ TEST(Options, IgnoreCaseAndListTheRightValues) {
     EXPECT_EQ(option("precision"), "fp32");
 }
 
+TEST(Options, OfOneNetOverrideTheDefaultsAndLeaveOtherNetsAlone) {
+    NetSpec spec{{randomMat({2, 5})}};
+    spec.then({"ReLU"});
+    spec.then({"CumSum"});
+    cv::dnn::Net strict = spec.build();
+    cv::dnn::Net other = spec.build();
+    spec.run(strict);
+    setOption(strict, "Strict", "on");
+    EXPECT_TRUE(throwsWith([&] { spec.run(strict); }, {"strict", "layer2"}));
+    EXPECT_TRUE(isClose(spec.run(other)[0], spec.reference()[0], fp32Tolerance));
+    const ScopedOption precision("precision", "tf32");
+    EXPECT_EQ(option(strict, "strict") + option(strict, "precision") + option(other, "strict"), "1tf320");
+    EXPECT_TRUE(throwsWith([&] { setOption(strict, "precision", "fp64"); }, {"fp64", "fp32, tf32, fp16"}));
+}
+
 TEST(Report, ProfileTimesEveryKernel) {
     NetSpec spec{{randomMat({1, 4, 9, 9})}};
     spec.then(convolutionSpec(4, 6, 3));

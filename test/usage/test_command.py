@@ -37,6 +37,12 @@ def test_run_prints_device_layers_result_and_times(model):
     assert "OpenCV OpenCL" in output
 
 
+def test_run_prints_the_graph():
+    output = run(COMMAND, "run", DIGITS, *SEVEN, *QUICK, "--graph").stdout
+    assert re.search(r"= convolution\[3,3\]\(.*\), then rectify\(.*  # ", output)
+    assert best_class(output) == 7
+
+
 def test_files_and_values_as_users_have_them(tmp_path):
     model = shutil.copy(DIGITS, tmp_path / "my model.ONNX")
     image = tmp_path / "a=colour seven.bmp"

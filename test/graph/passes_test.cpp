@@ -1,0 +1,204 @@
+// Each pass on small graphs, without a net: what it makes of them, and that they still deliver the same values.
+#include "ocl4dnn/graph/passes.hpp"
+#include "test/support/harness.hpp"
+
+namespace ocl4dnn::test {
+
+class Passes : public testing::Test {
+protected:
+    using Pass = void (*)(Graph&);
+
+    Tensor input(const Shape& shape, Type type = Type::F32) { return harness_.input(randomArray(shape, type), type); }
+    void deliver(const Tensor& view) { graph.assign(outputs_.emplace_back(harness_.output(view.shape, view.type)), view); }
+
+    Tensor compute(const Shape& shape, const Expr& formula, Type type = Type::F32) {
+        Tensor value = graph.addValue(shape, type);
+        graph.assign(value, formula);
+        return value;
+    }
+    Tensor copy(const Tensor& view) { return compute(view.shape, view, view.type); }
+    Tensor sigmoid(const Tensor& in) { return compute(in.shape, call("sigmoid", {in})); }
+    Tensor sum(const Tensor& a, const Tensor& b) { return compute(a.shape, call("add", {a, b})); }
+    Tensor quantized(const Tensor& in) { return compute(in.shape, call("quantize", {in, 0.125F, 3.0F}), Type::I8); }
+    Tensor dequantized(const Tensor& in) { return compute(in.shape, call("dequantize", {in, 0.125F, 3.0F})); }
+
+    Tensor convolve(const Tensor& in, const Array& weights = randomArray({8, 8, 1, 1})) {
+        Tensor out = graph.addValue(in.shape, Type::F32);
+        graph.add(Convolution{in, weights.constant(), out});
+        return out;
+    }
+    Tensor multiply(const Tensor& a, const Tensor& b) {
+        Tensor out = graph.addValue({a.shape[0], a.shape[1], b.shape[2]}, Type::F32);
+        graph.add(MatMul{a, b, out});
+        return out;
+    }
+    Tensor normalize(const Tensor& in, Normalization::Mode mode) {
+        Tensor out = graph.addValue(in.shape, Type::F32);
+        graph.add(Normalization{mode, in, out, in.rank() - 1, in.rank(), 1e-5F});
+        return out;
+    }
+    Tensor join(const Tensor& a, const Tensor& b) {
+        const Tensor out = graph.addValue({a.shape[0], a.shape[1] + b.shape[1], a.shape[2], a.shape[3]}, a.type);
+        graph.assign(out.sliced(1, 0, a.shape[1]), a);
+        graph.assign(out.sliced(1, a.shape[1], b.shape[1]), b);
+        return graph.values.back();
+    }
+
+    /// Returns how many nodes are left to run in each forward.
+    int apply(const std::vector<Pass>& passes, double tolerance = fp32Tolerance) {
+        plan();
+        std::vector<Tensor> afterwards;
+        for (const Tensor& output : outputs_)
+            afterwards.push_back(harness_.output(output.shape, output.type));
+        for (Node& node : graph.nodes)
+            for (size_t i = 0; i < outputs_.size(); ++i)
+                if (*node.writes()[0] == outputs_[i])
+                    *node.writes()[0] = afterwards[i];
+        for (const Pass pass : passes) {
+            pass(graph);
+            removeDeadNodes(graph);
+        }
+        plan();
+        for (size_t i = 0; i < outputs_.size(); ++i)
+            EXPECT_TRUE(isClose(harness_.result(afterwards[i]), harness_.result(outputs_[i]), tolerance)) << toString(graph);
+        return static_cast<int>(std::count_if(graph.nodes.begin(), graph.nodes.end(), [](const Node& node) { return !node.isFolded; }));
+    }
+
+    template <class Kind>
+    const Kind& first() const {
+        const auto node = std::find_if(graph.nodes.begin(), graph.nodes.end(), [](const Node& n) { return n.as<Kind>(); });
+        CV_Assert(node != graph.nodes.end());
+        return *node->template as<Kind>();
+    }
+
+    const Shape image{2, 8, 3, 5};
+    Graph graph;
+
+private:
+    void plan() {
+        GraphPlanner planner(graph, harness_.plan);
+        for (const Node& node : graph.nodes)
+            planner.add(node);
+    }
+
+    Harness harness_;
+    std::vector<Tensor> outputs_;
+};
+
+TEST_F(Passes, DeadNodesGoWithWhatOnlyTheyRead) {
+    const Tensor live = sigmoid(input(image));
+    sigmoid(convolve(live));
+    deliver(live);
+    EXPECT_EQ(apply({removeDeadNodes}), 2);
+}
+
+TEST_F(Passes, ViewsOfViewsCostNoNode) {
+    const Tensor turned = copy(input(image).permuted({0, 2, 3, 1}));
+    deliver(sigmoid(copy(copy(turned.reshaped({2, 15, 8})).sliced(2, 2, 4))));
+    EXPECT_EQ(apply({forwardViews}), 2);
+}
+
+TEST_F(Passes, AViewThatStridesCannotExpressKeepsItsCopy) {
+    const Tensor turned = copy(input(image).permuted({0, 2, 3, 1}));
+    deliver(sigmoid(turned.reshaped({240}).sliced(0, 3, 100)));
+    EXPECT_EQ(apply({forwardViews}), 3);
+}
+
+TEST_F(Passes, ConstantsAreComputedOnce) {
+    const Tensor folded = sigmoid(convolve(randomArray(image).constant()));
+    deliver(sum(input(image), folded));
+    EXPECT_EQ(apply({foldConstants}), 2);
+}
+
+TEST_F(Passes, FormulasMergeUnlessTheyHaveTwoReaders) {
+    const Tensor shared = sigmoid(input(image));
+    deliver(sum(sigmoid(shared), input(image)));
+    deliver(shared);
+    EXPECT_EQ(apply({mergeFormulas}), 4);
+}
+
+TEST_F(Passes, AFormulaIsNotRepeatedThroughABroadcast) {
+    deliver(sum(input(image), sigmoid(input({2, 8, 1, 1}))));
+    EXPECT_EQ(apply({mergeFormulas}), 3);
+}
+
+TEST_F(Passes, AResidualAfterASwishIsAnEpilogue) {
+    const Tensor in = input(image);
+    const Tensor product = convolve(in);
+    deliver(sum(compute(image, call("mul", {product, sigmoid(product)})), in));
+    EXPECT_EQ(apply({mergeFormulas, fuseEpilogues}), 2);
+    EXPECT_EQ(first<Convolution>().epilogue.function, "add");
+}
+
+TEST_F(Passes, AProductThatIsDeliveredGetsNoEpilogue) {
+    const Tensor product = convolve(input(image));
+    deliver(product);
+    deliver(sigmoid(product));
+    EXPECT_EQ(apply({fuseEpilogues}), 4);
+}
+
+TEST_F(Passes, ANormAndAnActivationAreAPrologue) {
+    const Expr scaled = call("mul", {input(image), randomArray({8, 1, 1}).constant()});
+    deliver(convolve(compute(image, call("sigmoid", {scaled}))));
+    EXPECT_EQ(apply({fusePrologues}), 2);
+    EXPECT_EQ(first<Convolution>().prologue.function, "sigmoid");
+}
+
+TEST_F(Passes, ANormTakesTheSumBeforeItAndStillStoresIt) {
+    const Tensor stream = sum(input(image), input(image));
+    deliver(sum(normalize(stream, Normalization::Mode::Standardize), stream));
+    EXPECT_EQ(apply({fuseNormSums}), 3);
+    EXPECT_TRUE(first<Normalization>().addend && first<Normalization>().total);
+}
+
+TEST_F(Passes, AttentionIsOneNode) {
+    const Tensor queries = compute({2, 9, 4}, call("mul", {input({2, 9, 4}), 0.5F}));
+    const Tensor weights = normalize(multiply(queries, input({2, 4, 11})), Normalization::Mode::Softmax);
+    deliver(multiply(weights, input({2, 11, 6})));
+    EXPECT_EQ(apply({fuseAttention}), 2);
+    EXPECT_EQ(first<Attention>().score.function, "mul");
+}
+
+TEST_F(Passes, AttentionWhoseWeightsAreDeliveredStaysApart) {
+    const Tensor weights = normalize(multiply(input({2, 9, 4}), input({2, 4, 11})), Normalization::Mode::Softmax);
+    deliver(multiply(weights, input({2, 11, 6})));
+    deliver(weights);
+    EXPECT_EQ(apply({fuseAttention}), 5);
+}
+
+TEST_F(Passes, ProducersWriteIntoAJoinAndIntoSlots) {
+    const Tensor in = input(image);
+    deliver(join(convolve(in), sigmoid(in)));
+    EXPECT_EQ(apply({writeInPlace}), 2);
+}
+
+TEST_F(Passes, AProductBetweenDequantizeAndQuantizeSumsIntegers) {
+    Array weights(randomArray({8, 8, 1, 1}, Type::I8).toMat() / 256);
+    deliver(quantized(convolve(dequantized(input(image, Type::I8)), weights)));
+    EXPECT_EQ(apply({keepQuantized, fuseEpilogues}, 0), 2);
+    EXPECT_EQ(first<Convolution>().in.type, Type::I8);
+    EXPECT_EQ(first<Convolution>().weights.type, Type::I8);
+}
+
+TEST_F(Passes, WeightsThatAreOnNoGridStayFloats) {
+    deliver(convolve(dequantized(input(image, Type::I8))));
+    EXPECT_EQ(apply({keepQuantized}), 3);
+    EXPECT_EQ(first<Convolution>().weights.type, Type::F32);
+}
+
+TEST_F(Passes, OnlyWhatProductsReadIsStoredAsHalves) {
+    const Tensor operand = sigmoid(input(image));
+    deliver(sigmoid(convolve(operand)));
+    apply({storeHalves}, fp16Tolerance);
+    EXPECT_EQ(first<Convolution>().in.type, Type::F16);
+    EXPECT_EQ(first<Convolution>().out.type, Type::F32);
+}
+
+TEST_F(Passes, ChannelsComeLastBetweenConvolutions) {
+    deliver(convolve(convolve(input(image))));
+    apply({chooseLayouts});
+    EXPECT_EQ(first<Convolution>().in.stride(3), 1);
+    EXPECT_EQ(first<Convolution>().out.stride(1), 1);
+}
+
+} // namespace ocl4dnn::test
