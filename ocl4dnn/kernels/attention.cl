@@ -3,22 +3,12 @@
 // A work-group takes TILE_Q queries and SPAN features of the values, and walks the keys SPAN at a time. It keeps each
 // query's largest score so far, and rescales its sums when that grows. LANES work-items share PART_Q queries: each has
 // every LANES-th key of the scores, and one quad of the values' features.
-#include "epilogue.cl"
+#include "attention_shared.cl"
 
 #define LANES (SPAN / 4)
 #define PITCH (LANES + 1)
 #define ROWS_AT_ONCE (GROUP_SIZE / LANES)
 #define KEY_LOADS (SPAN / ROWS_AT_ONCE)
-
-// The quad of a tile at `spot`, with zeros past the edges.
-#define FETCH(result, type, name, strides, spot, images, channels) { \
-        const int count = (channels) - (spot).channel; \
-        const int at = name##_at + offset_of(&(strides), spot); \
-        float4 quad = 0.0f; \
-        if ((spot).image < (images) && count > 0) \
-            quad = LOAD_CHANNELS(type, name, at, &(strides), count); \
-        result = select((float4)(0.0f), quad, (int4)(0, 1, 2, 3) < count); \
-    }
 
 INLINE float combine_lanes(local const float4* lanes, bool maximum) {
     float4 all = lanes[0];
@@ -27,8 +17,7 @@ INLINE float combine_lanes(local const float4* lanes, bool maximum) {
     return maximum ? fmax(fmax(all.x, all.y), fmax(all.z, all.w)) : (all.x + all.y) + (all.z + all.w);
 }
 
-KERNEL attention(IN(QUERY_TYPE, queries), IN(KEY_TYPE, keys), IN(VALUE_TYPE, values), OUT(OUT_TYPE, out),
-                 EPILOGUE_ARGUMENTS, struct AttentionParams p) {
+KERNEL attention(ATTENTION_ARGUMENTS) {
     local float4 query_tile[TILE_Q][PITCH];
     local float4 key_or_value_tile[SPAN][PITCH];
     local float4 weights[TILE_Q][PITCH];
@@ -103,8 +92,7 @@ KERNEL attention(IN(QUERY_TYPE, queries), IN(KEY_TYPE, keys), IN(VALUE_TYPE, val
             key_or_value_tile[row + i * ROWS_AT_ONCE][lane] = next_values[i];
         UNROLL for (int q = 0; q < PART_Q; ++q) {
             const float now = combine_lanes(by_lane[row + q * ROWS_AT_ONCE], true);
-            // Keys that a mask hides may come first.
-            const float centre = now == -INFINITY ? 0.0f : now;
+            const float centre = centre_for(now);
             const float shrink = exp(largest[q] - centre);
             largest[q] = now;
             sums[q] *= shrink;

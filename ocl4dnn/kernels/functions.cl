@@ -108,6 +108,10 @@ UNARY(sqrt, sqrt(x))
 UNARY(swish, x * op_sigmoid(x))
 UNARY(tan, tan(x))
 UNARY(tanh, tanh(x))
+
+// The nearest TF32 number, and what that leaves. Their sum is x, also where rounding would overflow.
+UNARY(tf32_high, x != x ? x : as_float((as_uint(x) + (fabs(x) < 0x1p127f ? 0x1000u : 0)) & 0xffffe000u))
+UNARY(tf32_low, isfinite(x) ? x - op_tf32_high(x) : 0.0f)
 BINARY(celu, x > 0.0f ? x : a * expm1(x / a))
 BINARY(elu, x > 0.0f ? x : a * expm1(x))
 BINARY(threshold, x > a ? x : 0.0f)

@@ -79,6 +79,7 @@ struct ProductParams {
     unsigned int guard_bits;
     int right_batch_stride[2];
     int right_column_stride;
+    int right_plane_stride; // from split floats to their remainders
     struct Strides out;
     int terms_per_batch;
 };
@@ -92,6 +93,7 @@ struct AttentionParams {
     struct Divisor query_tiles;
     struct Divisor value_tiles;
     struct Divisor inner_batch;
+    int slices_log2; // of the warps that share out the keys, on the matrix units
     struct Strides query;
     struct Strides key;
     struct Strides value;

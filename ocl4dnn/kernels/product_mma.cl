@@ -3,14 +3,15 @@
 //
 //   a stage of one slice:   TILE_M rows of the left operand   | TILE_K chunks of 16 bytes |
 //                           TILE_N columns of the right one   | TILE_K chunks of 16 bytes |
+//                           their remainders, if RIGHT_PLANES is 2
 #include "product.cl"
-#include "ptx.cl"
+#include "wgmma.cl"
 
 #define FLOATS (CHUNK == 4)
 #define WARPS_N (TILE_N / PART_N)
 #define BLOCKS_M (PART_M / 16)
 #define BLOCKS_N (PART_N / 8)
-#define STAGE_CHUNKS ((TILE_M + TILE_N) * TILE_K)
+#define STAGE_CHUNKS ((TILE_M + RIGHT_PLANES * TILE_N) * TILE_K)
 
 // Sums leave through local memory: slices meet there, stores are coalesced, and the epilogue is compiled once.
 #define STAGING_PITCH (TILE_N + 8)
@@ -18,10 +19,14 @@
 
 #if INT8_SUMS
 typedef int2 sum2_t;
-#define MULTIPLY(sums, a, b0, b1) MMA("m16n8k32.row.col.s32.s8.s8.s32", "+r", sums, a, b0, b1)
+#define SUMS "+r"
+#define MULTIPLY(sums, a, b0, b1) MMA("m16n8k32.row.col.s32.s8.s8.s32", SUMS, sums, a, b0, b1)
+#define START(sums, a, columns) WGMMA("m64n64k32.s32.s8.s8", "1", SUMS, sums, a, columns)
 #else
 typedef float2 sum2_t;
-#define MULTIPLY(sums, a, b0, b1) MMA("m16n8k16.row.col.f32.f16.f16.f32", "+f", sums, a, b0, b1)
+#define SUMS "+f"
+#define MULTIPLY(sums, a, b0, b1) MMA("m16n8k16.row.col.f32.f16.f16.f32", SUMS, sums, a, b0, b1)
+#define START(sums, a, columns) WGMMA("m64n64k16.f32.f16.f16", "1, 1, 1, 0", SUMS, sums, a, columns)
 #endif
 
 INLINE void await_slice(void) {
@@ -66,6 +71,65 @@ INLINE void fetch_left(const struct ProductParams* p, global const STORED(LEFT_T
     }
 }
 
+INLINE void fetch_right(const struct ProductParams* p, global const STORED(RIGHT_TYPE) * right, const int columns[],
+                        int item, int k, local int4* stage) {
+    const int bytes = clamp(p->depth - k, 0, CHUNK) * (16 / CHUNK);
+    UNROLL for (int plane = 0; plane < RIGHT_PLANES; ++plane)
+        UNROLL for (int i = 0; i < RIGHT_LOADS; ++i)
+            if (TILE_N >= LOAD_SPACING || item / TILE_K < TILE_N)
+                copy16_async(shared_address(stage + own_chunk(item, TILE_M + plane * TILE_N + i * LOAD_SPACING)),
+                             right + (columns[i] + plane * p->right_plane_stride + k), bytes);
+}
+
+// The prologue needs its factors as soon as the step has landed.
+INLINE void prefetch_factors(const struct ProductParams* p, const struct Prologue* prologue, const struct Tile* tile,
+                             struct Row row, int k) {
+    const struct Spot spot = {{tile->batch[0], tile->batch[1]}, row.image, 0, locate_tap(p, min(k, p->depth - 1)).channel};
+#define PREFETCH_FACTOR(n, type) prefetch_line(prologue->factor##n + offset_of(&prologue->p->operands[n], spot));
+    EACH_FACTOR(PREFETCH_FACTOR)
+}
+
+#if USES_WGMMA
+#define EACH_BLOCK UNROLL for (int m = 0; m < BLOCKS_M; ++m) UNROLL for (int n = 0; n < BLOCKS_N; ++n)
+#define EACH_EIGHT_BLOCKS UNROLL for (int m = 0; m < BLOCKS_M; ++m) UNROLL for (int n = 0; n < BLOCKS_N; n += 8)
+#define COLUMNS(plane, h) (columns + ((plane) * TILE_N + n * 8) * TILE_K + 2 * (h))
+
+// Starts on a whole step, which await_products() ends. As in multiply_floats(), floats begin at zero each time.
+INLINE void start_step(sum_t sums[BLOCKS_M][BLOCKS_N][4], uint stage, uint a_row) {
+    const ulong columns = describe_columns(stage + 16 * TILE_M * TILE_K);
+    uint a[BLOCKS_M][4][4];
+    uint a_low[BLOCKS_M][4][4];
+    UNROLL for (int m = 0; m < BLOCKS_M; ++m) {
+        UNROLL for (int h = 0; h < 4; ++h) {
+            load_matrices(a[m][h], stage + (a_row ^ 32 * h) + 16 * m * 16 * TILE_K);
+#if FLOATS
+            UNROLL for (int i = 0; i < 4; ++i)
+                split(a[m][h][i], &a[m][h][i], &a_low[m][h][i]);
+            PIN("+r", a[m][h]);
+            PIN("+r", a_low[m][h]);
+#endif
+        }
+    }
+    begin_products();
+#if FLOATS
+    UNROLL for (int h = 0; h < 4; ++h) {
+        EACH_EIGHT_BLOCKS {
+            if (h == 0)
+                WGMMA("m64n64k8.f32.tf32.tf32", "0, 1, 1", "=f", sums[m] + n, a_low[m][h], COLUMNS(0, h));
+            else
+                WGMMA("m64n64k8.f32.tf32.tf32", "1, 1, 1", SUMS, sums[m] + n, a_low[m][h], COLUMNS(0, h));
+        }
+        EACH_EIGHT_BLOCKS WGMMA("m64n64k8.f32.tf32.tf32", "1, 1, 1", SUMS, sums[m] + n, a[m][h], COLUMNS(1, h));
+    }
+    UNROLL for (int h = 0; h < 4; ++h)
+        EACH_EIGHT_BLOCKS WGMMA("m64n64k8.f32.tf32.tf32", "1, 1, 1", SUMS, sums[m] + n, a[m][h], COLUMNS(0, h));
+#else
+    UNROLL for (int h = 0; h < 4; ++h)
+        EACH_EIGHT_BLOCKS START(sums[m] + n, a[m][h], COLUMNS(0, h));
+#endif
+    commit_products();
+}
+#else
 // Four chunks of k. `a_row` and `b_row` are what this lane gives to the matrix loads.
 INLINE void multiply(sum_t sums[BLOCKS_M][BLOCKS_N][4], uint stage, uint a_row, uint b_row) {
     uint b[BLOCKS_N][4];
@@ -93,6 +157,7 @@ INLINE void multiply(sum_t sums[BLOCKS_M][BLOCKS_N][4], uint stage, uint a_row, 
 #endif
     }
 }
+#endif
 
 #if THREE_PRODUCTS
 // An infinity's remainder is NaN, which spoils its sums. Those few are done again with plain arithmetic.
@@ -111,19 +176,22 @@ INLINE void redo_non_finite(const struct ProductParams* p, const struct Prologue
             if (k / STEP % SLICES != slice)
                 continue;
             const float4 a = with_prologue(p, prologue, tile, row, k & ~3, (float4)(left_value(p, left, row, k)));
-            sum = fma(k % 4 == 0 ? a.x : k % 4 == 1 ? a.y : k % 4 == 2 ? a.z : a.w, column[k], sum);
+            const float b = RIGHT_PLANES == 2 ? column[k] + column[k + p->right_plane_stride] : column[k];
+            sum = fma(k % 4 == 0 ? a.x : k % 4 == 1 ? a.y : k % 4 == 2 ? a.z : a.w, b, sum);
         }
         staged[m * STAGING_PITCH + n] = sum;
     }
 }
 #endif
 
+// A small tile has registers to spare for the epilogue's terms, and no work to hide their latency behind.
+#define IS_SMALL (PART_M * PART_N <= 512)
 #define QUADS_ACROSS (TILE_N / 4)
 #define QUADS_DOWN (GROUP_SIZE / QUADS_ACROSS)
 #define STORED_ROWS (CEIL(TILE_M, QUADS_DOWN) < MOST_STORED_ROWS ? CEIL(TILE_M, QUADS_DOWN) : MOST_STORED_ROWS)
 
 KERNEL product_mma(PRODUCT_ARGUMENTS) {
-    local int4 memory[SLICES][SLICE_CHUNKS] __attribute__((aligned(128)));
+    local int4 memory[SLICES][SLICE_CHUNKS] __attribute__((aligned(1024)));
     const int slice = SLICES == 1 ? 0 : get_local_id(0) / SLICE_SIZE;
     const int item = get_local_id(0) % SLICE_SIZE;
     const int lane = item % 32;
@@ -148,6 +216,11 @@ KERNEL product_mma(PRODUCT_ARGUMENTS) {
     const int across = along_rows ? get_local_id(0) / QUADS_DOWN : get_local_id(0) % QUADS_ACROSS;
     const int down = along_rows ? get_local_id(0) % QUADS_DOWN : get_local_id(0) / QUADS_ACROSS;
 
+    const struct Epilogue e = THE_EPILOGUE;
+    struct Quad quad;
+    if (IS_SMALL)
+        quad = locate_quad(&p, &e, &tile, 4 * across);
+
     // Fetching runs STAGES - 1 steps ahead, so the first turns only fetch.
     sum_t sums[BLOCKS_M][BLOCKS_N][4] = {{{0}}};
     const int lead = (STAGES - 1) * SLICES * STEP;
@@ -163,23 +236,47 @@ KERNEL product_mma(PRODUCT_ARGUMENTS) {
                 *own = with_prologue(&p, &prologue, &tile, rows[i], k - lead, *own);
             }
 #endif
+            if (USES_WGMMA)
+                publish_copies();
             await_slice();
         }
-        if (k0 < p.depth) {
-            local int4* stage = memory[slice] + fetched * STAGE_CHUNKS;
-            fetch_left(&p, left, rows, item, k, stage);
-            const int bytes = clamp(p.depth - k, 0, CHUNK) * (16 / CHUNK);
-            UNROLL for (int i = 0; i < RIGHT_LOADS; ++i)
-                copy16_async(shared_address(stage + own_chunk(item, TILE_M + i * LOAD_SPACING)), right + (columns[i] + k), bytes);
-        }
+        const uint ready = shared_address(memory[slice] + landed * STAGE_CHUNKS);
+#define FETCH_STEP \
+        if (k0 < p.depth) { \
+            fetch_left(&p, left, rows, item, k, memory[slice] + fetched * STAGE_CHUNKS); \
+            fetch_right(&p, right, columns, item, k, memory[slice] + fetched * STAGE_CHUNKS); \
+            prefetch_factors(&p, &prologue, &tile, rows[0], k); \
+        } \
         commit_copies();
-        fetched = landed;
+#if USES_WGMMA
+        if (k0 < lead) {
+            FETCH_STEP
+        } else if (FLOATS) {
+            sum_t part[BLOCKS_M][BLOCKS_N][4];
+            start_step(part, ready, a_row);
+            FETCH_STEP
+            await_products();
+            EACH_BLOCK {
+                PIN(SUMS, part[m][n]);
+                UNROLL for (int i = 0; i < 4; ++i)
+                    sums[m][n][i] += part[m][n][i];
+            }
+        } else {
+            start_step(sums, ready, a_row);
+            FETCH_STEP
+            await_products();
+            EACH_BLOCK PIN(SUMS, sums[m][n]);
+        }
+#else
+        FETCH_STEP
         if (k0 >= lead)
             UNROLL for (int chunk = 0; chunk < TILE_K; chunk += 4)
-                multiply(sums, shared_address(memory[slice] + landed * STAGE_CHUNKS), a_row ^ 16 * chunk, b_row ^ 16 * chunk);
+                multiply(sums, ready, a_row ^ 16 * chunk, b_row ^ 16 * chunk);
+#endif
+        fetched = landed;
     }
-    const struct Epilogue e = THE_EPILOGUE;
-    const struct Quad quad = locate_quad(&p, &e, &tile, 4 * across);
+    if (!IS_SMALL)
+        quad = locate_quad(&p, &e, &tile, 4 * across);
     await_slice();
 
     const int first_row = warp_row + lane / 4;

@@ -24,6 +24,10 @@ INLINE void copy4_async(uint to, global const void* from, bool valid) {
     __asm__ volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(to), "l"(from), "r"(valid ? 4 : 0));
 }
 
+INLINE void prefetch_line(global const void* address) {
+    __asm__ volatile("prefetch.global.L1 [%0];" ::"l"(address));
+}
+
 INLINE void commit_copies(void) {
     __asm__ volatile("cp.async.commit_group;" ::: "memory");
 }

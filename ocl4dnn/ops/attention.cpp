@@ -7,33 +7,58 @@
 namespace ocl4dnn {
 namespace {
 
-/// The macros of attention.cl.
 struct AttentionTile {
     const char* name;
     int queries;
+    /// How many features of the values a work-group takes.
     int span;
+    /// Of attention.cl, or zero on the matrix units.
     int partQueries;
+    int slicesLog2 = 0;
 
-    int groupSize() const { return queries / partQueries * span / 4; }
-    size_t localBytes() const { return size_t{16} * ((2 * queries + span) * (span / 4 + 1) + queries * span / 16); }
+    bool usesMma() const { return partQueries == 0; }
+    int groupSize() const { return usesMma() ? 2 * queries << slicesLog2 : queries / partQueries * span / 4; }
+    size_t localBytes() const {
+        return usesMma() ? 0 : size_t{16} * ((2 * queries + span) * (span / 4 + 1) + queries * span / 16);
+    }
 };
 
-/// From the most efficient to the one with the most work-groups, and then one that every device can run.
-constexpr std::array<AttentionTile, 4> attentionTiles{{{"attention/64x64", 64, 64, 4},
+/// Each from the most efficient to the one with the most work-groups. Every device can run the last.
+constexpr std::array<AttentionTile, 8> attentionTiles{{{"attention-mma/128x1", 128, 64, 0, 0},
+                                                       {"attention-mma/64x2", 64, 64, 0, 1},
+                                                       {"attention-mma/32x4", 32, 64, 0, 2},
+                                                       {"attention-mma/16x8", 16, 64, 0, 3},
+                                                       {"attention/64x64", 64, 64, 4},
                                                        {"attention/32x64", 32, 64, 4},
                                                        {"attention/16x64", 16, 64, 1},
                                                        {"attention/16x32", 16, 32, 2}}};
+
+/// More would not fit the registers.
+constexpr int mostMmaFeatures = 64;
+
+bool mayUseMma(const Plan& plan, const Attention& attention) {
+    const Settings& settings = plan.settings();
+    const bool pays = plan.device().fastTf32 || settings.precision != Precision::Fp32;
+    return plan.device().mma && attention.keys.size(-1) <= mostMmaFeatures &&
+           (settings.floatKernel == FloatKernel::Mma || (settings.floatKernel == FloatKernel::Auto && pays));
+}
 
 AttentionTile chooseAttentionTile(Plan& plan, const Attention& attention) {
     const Device& device = plan.device();
     std::vector<AttentionTile> tiles;
     std::copy_if(attentionTiles.begin(), attentionTiles.end(), std::back_inserter(tiles), [&](const AttentionTile& t) {
-        return t.groupSize() <= device.groupSize && t.localBytes() <= device.localBytes;
+        return t.groupSize() <= device.groupSize && t.localBytes() <= device.localBytes &&
+               t.usesMma() == mayUseMma(plan, attention);
     });
-    const int queries = attention.out.count() / attention.out.size(-1);
-    std::stable_partition(tiles.begin(), tiles.end(), [&](const AttentionTile& tile) {
-        return tile.queries == attentionTiles.back().queries || queries / tile.queries >= device.computeUnits * 9 / 10;
-    });
+    const int queries = attention.out.size(-2);
+    const int heads = attention.out.count() / attention.out.size(-1) / queries;
+    const auto timeOf = [&](const AttentionTile& tile) {
+        const int rounds = divideUp(heads * divideUp(queries, tile.queries), device.computeUnits);
+        // A work-group's start and end weigh as much as a few steps, and a smaller tile reads more for each sum.
+        return tile.usesMma() ? 1.0 * rounds * (divideUp(attention.keys.size(-2), 16 << tile.slicesLog2) + 3)
+                              : 1.0 * rounds * (tile.queries + 16) * 64 / tile.span;
+    };
+    std::stable_sort(tiles.begin(), tiles.end(), [&](const AttentionTile& a, const AttentionTile& b) { return timeOf(a) < timeOf(b); });
     Choice choice{cv::format("attention type=%s out=%s keys=%d features=%d", nameOf(attention.queries.type),
                              toString(attention.out.shape).c_str(), attention.keys.size(-2), attention.keys.size(-1)),
                   {}};
@@ -53,8 +78,15 @@ Shape Attention::scoreShape() const {
 void planAttention(Plan& plan, const Attention& attention) {
     const AttentionTile tile = chooseAttentionTile(plan, attention);
     Epilogue epilogue(attention.score, attention.scoreShape(), -1);
-    Program program("attention");
-    program.define("TILE_Q", tile.queries).define("SPAN", tile.span).define("PART_Q", tile.partQueries);
+    Program program(tile.usesMma() ? "attention_mma" : "attention");
+    if (tile.usesMma()) {
+        program.define("FEATURE_BLOCKS", divideUp(attention.keys.size(-1), 16));
+        program.define("VALUE_BLOCKS", attention.out.size(-1) > tile.span / 2 ? 2 : 1);
+        program.define("THREE_PRODUCTS", plan.settings().precision == Precision::Fp32);
+    } else {
+        program.define("TILE_Q", tile.queries).define("SPAN", tile.span).define("PART_Q", tile.partQueries);
+    }
+    program.define("QUADS", attention.queries.hasAlignedRows(4) && attention.keys.hasAlignedRows(4) && attention.values.hasAlignedRows(4));
     program.define("QUERY_TYPE", attention.queries.type).define("KEY_TYPE", attention.keys.type);
     program.define("VALUE_TYPE", attention.values.type).define("OUT_TYPE", attention.out.type);
     epilogue.define(program);
@@ -71,6 +103,7 @@ void planAttention(Plan& plan, const Attention& attention) {
         params.query_tiles = divisor(divideUp(params.queries, tile.queries));
         params.value_tiles = divisor(divideUp(params.value_features, tile.span));
         params.inner_batch = divisor(out.shape[1]);
+        params.slices_log2 = tile.slicesLog2;
         params.query = stridesOf(views[1]);
         params.key = stridesOf(views[2]);
         params.value = stridesOf(views[3]);

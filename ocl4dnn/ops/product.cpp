@@ -66,6 +66,8 @@ ProductParams productParams(const Product& product, const Tile& tile) {
     params.fill = fill;
     layOutBounds(product, params);
     params.right_column_stride = right.strides[2];
+    if (tile.rightPlanes() == 2)
+        params.right_plane_stride = static_cast<int>(right.storage->bytes / sizeof(float) / 2);
     params.out = stridesOf(out);
     params.terms_per_batch = isConvolution ? params.columns : 0;
     return params;
@@ -81,6 +83,8 @@ Program tileProgram(const Tile& tile) {
     if (usesMma(family)) {
         program.define("STAGES", shape.stages).define("STAGES_IN_FLIGHT", shape.stages - 2);
         program.define("THREE_PRODUCTS", family == Family::Tf32x3);
+        program.define("USES_WGMMA", shape.wgmma).define("RIGHT_PLANES", tile.rightPlanes());
+        program.isForHopper = shape.wgmma;
     } else if (family != Family::Fma) {
         program.define("INSTRUCTION", family == Family::Int8Dp4a     ? "DP4A"
                                       : family == Family::Int8KhrDot ? "KHR_DOT"
@@ -106,20 +110,29 @@ Tensor convertedToHalves(Plan& plan, const Tensor& left) {
     return denseCopy(plan, channelsLast, Type::F16).permuted({0, 1, 2, 6, 3, 4, 5}).broadcast(left.shape);
 }
 
+/// As packedRows(), with a plane of memory for each formula of the source. Returns the first.
+Tensor packedPlanes(Plan& plan, const Tensor& right, Type type, int chunk, const std::vector<Expr>& formulas) {
+    const Tensor source = withoutRepeats(right, right.rank() - 3);
+    const int depth = right.size(-2) * right.size(-1);
+    Shape padded(source.shape.begin(), source.shape.end() - 1);
+    padded.back() = roundUp(depth, chunk);
+    padded.insert(padded.begin(), static_cast<int>(formulas.size()));
+    const Tensor planes = plan.derivedFrom(source, padded, type).sliced(right.rank() - 1, 0, depth);
+    for (int plane = 0; plane < planes.shape[0]; ++plane)
+        planAssign(plan, planes.at(0, plane).reshaped(source.shape), formulas[plane].of(source));
+    Shape rows(right.shape.begin(), right.shape.end() - 1);
+    rows.back() = depth;
+    return planes.at(0, 0).broadcast(rows);
+}
+
 } // namespace
 
 Tensor packedRows(Plan& plan, const Tensor& right, Type type, int chunk) {
-    const int depth = right.size(-2) * right.size(-1);
     Shape rows(right.shape.begin(), right.shape.end() - 1);
-    rows.back() = depth;
+    rows.back() *= right.size(-1);
     if (const auto view = right.tryReshape(rows); view && view->type == type && view->hasAlignedRows(chunk))
         return *view;
-    const Tensor source = withoutRepeats(right, right.rank() - 3);
-    Shape padded(source.shape.begin(), source.shape.end() - 1);
-    padded.back() = roundUp(depth, chunk);
-    const Tensor packed = plan.derivedFrom(source, padded, type).sliced(right.rank() - 2, 0, depth);
-    planAssign(plan, packed.reshaped(source.shape), source);
-    return packed.broadcast(rows);
+    return packedPlanes(plan, right, type, chunk, {Expr::sum()});
 }
 
 void planProduct(Plan& plan, Product product, const Epilogue& epilogue) {
@@ -127,7 +140,10 @@ void planProduct(Plan& plan, Product product, const Epilogue& epilogue) {
     if (tile.family == Family::Half && product.left.type != Type::F16)
         product.left = convertedToHalves(plan, product.left);
     const Type rightType = usesMma(tile.family) ? product.left.type : weightType(product.right, product.left.type);
-    product.right = packedRows(plan, product.right, rightType, chunkLength(tile.family));
+    const int chunk = chunkLength(tile.family);
+    const std::vector split{call("tf32_high", {Expr::sum()}), call("tf32_low", {Expr::sum()})};
+    product.right = tile.rightPlanes() == 2 ? packedPlanes(plan, product.right, rightType, chunk, split)
+                                            : packedRows(plan, product.right, rightType, chunk);
     const ProductParams params = productParams(product, tile);
 
     Program program = tileProgram(tile);

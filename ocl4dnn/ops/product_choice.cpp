@@ -117,7 +117,8 @@ Tile chooseTile(Plan& plan, const Product& product, const Epilogue& epilogue) {
     std::multimap<double, Tile> ranking;
     for (const Family family : familiesFor(plan, product))
         for (const Tile& tile : tilesFor(device, family))
-            ranking.emplace(tile.cost.timeOf(workOf(device, product, tile)) + conversionTime(device, product, tile), tile);
+            if (tile.rightPlanes() == 1 || product.right.isConstant())
+                ranking.emplace(tile.cost.timeOf(workOf(device, product, tile)) + conversionTime(device, product, tile), tile);
     Choice choice{describe(plan, product, epilogue), {}};
     for (const auto& [time, tile] : ranking) {
         const TileWork work = workOf(device, product, tile);

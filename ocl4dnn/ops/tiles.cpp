@@ -49,7 +49,7 @@ int Tile::groupSize() const {
 }
 
 size_t Tile::localBytes() const {
-    const int stage = 16 * chunksPerStep() * (shape.m + shape.n + (usesMma(family) ? 0 : 4));
+    const int stage = 16 * chunksPerStep() * (shape.m + rightPlanes() * shape.n + (usesMma(family) ? 0 : 4));
     return size_t{1} * shape.slices * std::max(shape.stages * stage, usesMma(family) ? 4 * shape.m * (shape.n + 8) : 0);
 }
 
@@ -59,7 +59,8 @@ std::vector<Tile> tilesFor(const Device& device, Family family) {
     std::vector<Tile> tiles;
     for (const TileTable* table : tablesFor(device)) {
         for (const Tile& tile : table->tiles)
-            if (tile.family == listed && tile.groupSize() <= device.groupSize && tile.localBytes() <= device.localBytes)
+            if (tile.family == listed && tile.groupSize() <= device.groupSize && tile.localBytes() <= device.localBytes &&
+                (device.wgmma || !tile.shape.wgmma))
                 tiles.push_back({family, tile.shape, tile.cost});
         if (!tiles.empty())
             break;

@@ -27,6 +27,8 @@ struct TileShape {
     int stages;
     /// NVIDIA's register limit per work-item; 0 leaves it to the compiler.
     int registers;
+    /// Whether four warps multiply together, with Hopper's instruction.
+    bool wgmma = false;
 };
 
 /// What a problem asks of a tile.
@@ -58,6 +60,8 @@ struct Tile {
     TileShape shape;
     TileCost cost;
 
+    /// Two where the right operand comes split into TF32 numbers and their remainders.
+    int rightPlanes() const { return shape.wgmma && family == Family::Tf32x3 ? 2 : 1; }
     int chunksPerStep() const;
     int groupSize() const;
     size_t localBytes() const;

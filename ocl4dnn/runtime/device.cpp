@@ -52,10 +52,11 @@ Device Device::describe(const cv::ocl::Device& device) {
         facts.architecture = "sm_" + std::to_string(capability);
         facts.dp4a = capability >= 61;
         facts.mma = capability >= 80;
+        facts.wgmma = capability == 90;
         facts.fastTf32 = capability == 80 || capability == 90 || capability == 100;
         // The driver reports 48 KiB and accepts more. Larger tiles are used only where they have been run.
         if (capability == 90)
-            facts.localBytes = std::max<size_t>(facts.localBytes, size_t{160} << 10);
+            facts.localBytes = std::max<size_t>(facts.localBytes, size_t{200} << 10);
     }
     return facts;
 }

@@ -24,6 +24,7 @@ struct Device {
     bool dp4a = false;
     /// mma.sync, ldmatrix and cp.async, through inline PTX.
     bool mma = false;
+    bool wgmma = false;
     /// TF32 at over three times the rate of FP32, so that the split product pays. GeForce chips have one rate for both.
     bool fastTf32 = false;
 

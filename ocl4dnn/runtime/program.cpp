@@ -57,19 +57,41 @@ private:
     std::map<std::string, Entry> entries_;
 };
 
+cv::ocl::Program build(const cv::ocl::ProgramSource& source, const Program& program) {
+    cv::String log;
+    // Without -w, some drivers print a count of warnings to the program's standard error.
+    cv::ocl::Program built(source, "-w " + program.options, log);
+    if (built.ptr() == nullptr)
+        CV_Error(cv::Error::OpenCLApiCallError, "kernel " + program.name + " failed to build: " + log);
+    return built;
+}
+
+/// NVIDIA's binaries are PTX text.
+cv::ocl::Program rebuildForHopper(const cv::ocl::Program& built, const Program& program) {
+    std::vector<char> binary;
+    built.getBinary(binary);
+    std::string ptx(binary.begin(), binary.end());
+    const std::string target = ".target sm_90";
+    const size_t found = ptx.find(target);
+    CV_Assert(found != std::string::npos);
+    ptx.insert(found + target.size(), "a");
+    const std::string comment = "// sm_90a:";
+    for (size_t at = 0; (at = ptx.find(comment, at)) != std::string::npos;)
+        ptx.replace(at, comment.size(), comment.size(), ' ');
+    return build(cv::ocl::ProgramSource::fromBinary("", program.name, reinterpret_cast<const uchar*>(ptx.data()), ptx.size()), program);
+}
+
 void buildEntry(const Program& program, ProgramCache::Entry& entry) {
     const std::lock_guard lock(entry.mutex);
     if (entry.ready)
         return;
     // OpenCV keeps binaries on disk, in a file per name and source hash, so threads never write to the same one.
     const cv::ocl::ProgramSource source("ocl4dnn", program.name, program.source(), "");
-    cv::String log;
     cv::TickMeter meter;
     meter.start();
-    // Without -w, some drivers print a count of warnings to the program's standard error.
-    entry.program = cv::ocl::Program(source, "-w " + program.options, log);
-    if (entry.program.ptr() == nullptr)
-        CV_Error(cv::Error::OpenCLApiCallError, "kernel " + program.name + " failed to build: " + log);
+    entry.program = build(source, program);
+    if (program.isForHopper)
+        entry.program = rebuildForHopper(entry.program, program);
     meter.stop();
     CV_LOG_INFO(nullptr, "ocl4dnn: program " << program.name << " took " << meter.getTimeMilli() << " ms");
     entry.ready = true;

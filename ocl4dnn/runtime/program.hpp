@@ -15,6 +15,8 @@ struct Program {
     std::string name;
     std::string macros;
     std::string options;
+    /// Whether it has instructions for sm_90a; see kernels/wgmma.cl.
+    bool isForHopper = false;
 
     explicit Program(std::string kernelName) : name(std::move(kernelName)) {}
     Program& define(const std::string& macro, const std::string& value);

@@ -25,7 +25,8 @@ RandomGraph::RandomGraph(bool isQuantized) : isQuantized_(isQuantized) {
         samples.push_back(randomArray({pick(1, 2), channels, pick(2, 6), pick(2, 6)}));
     net.spec.inputs.resize(1);
     sources_.push_back(isQuantized ? rounded(0) : 0);
-    for (int steps = pick(3, 12); steps > 0; --steps) {
+    const auto isUsers = [](const DefinedLayer& layer) { return layer.spec.type.rfind("Foreign", 0) == 0; };
+    for (int steps = pick(3, 12); steps > 0 || std::all_of(net.layers.begin(), net.layers.end(), isUsers); --steps) {
         int value = grow(source());
         const auto isLarge = [&](const std::vector<Array>& samples) { return cv::norm(samples[value].values, cv::NORM_INF) > 8; };
         if (isQuantized)

@@ -50,6 +50,24 @@ TEST(Attention, AnyWidthsAndAlignments) {
     }
 }
 
+TEST(Attention, InfinitiesSpoilOnlyWhatTheyShould) {
+    const Array queries = randomArray({1, 20, 16}, Type::F32, 0.5, 1);
+    Array keys = randomArray({1, 40, 16});
+    Array values = randomArray({1, 40, 8});
+    keys.values[3 * 16] = -INFINITY;
+    values.values[7 * 8 + 2] = INFINITY;
+    Harness harness;
+    const Tensor out = harness.output({1, 20, 8});
+    planAttention(harness.plan, {harness.input(queries), harness.input(keys), harness.input(values), out});
+    const Array weights = referenceSoftmax(referenceMatMul(queries, permuted(keys, {0, 2, 1})), 2);
+    EXPECT_TRUE(isClose(harness.result(out), referenceMatMul(weights, values), fp32Tolerance));
+}
+
+TEST(Attention, InTf32Precision) {
+    Harness harness(true, {Precision::Tf32});
+    checkAttention(harness, {70, 133, 48, 96}, fp16Tolerance);
+}
+
 TEST(Attention, HalvesAreSummedInFp32) {
     Harness harness;
     checkAttention(harness, {20, 90, 32, 32, Type::F16}, fp16Tolerance);

@@ -52,7 +52,7 @@ Array plainProduct(const Array& a, const Array& b, FloatKernel kernel, const Pla
     settings.floatKernel = kernel;
     Harness harness(true, settings, chooser, withComputeUnits(1));
     const Tensor out = harness.output({a.shape[0], b.shape[1]});
-    planMatMul(harness.plan, {harness.input(a), harness.input(b), out});
+    planMatMul(harness.plan, {harness.input(a), b.constant(), out});
     EXPECT_TRUE(harness.launches(kernel == FloatKernel::Mma ? "product_mma" : "product_fma"));
     return harness.result(out);
 }
@@ -74,7 +74,7 @@ TEST(MatMul, EveryMatrixUnitTileInEveryPrecision) {
             forEachTile([&](const Plan::Chooser& chooser) {
                 Harness harness(aligned, {precision, FloatKernel::Mma}, chooser);
                 const int k = aligned ? 328 : 331;
-                checkMatMul(harness, {{2, 133, k}, {2, k, aligned ? 268 : 267}, {133, 1}},
+                checkMatMul(harness, {{2, 133, k}, {2, k, aligned ? 268 : 267}, {133, 1}, false, false, aligned},
                             precision == Precision::Fp32 ? fp32Tolerance : fp16Tolerance);
             });
         }
@@ -193,8 +193,10 @@ TEST(MatMul, SplitProductIsWithinTwiceThePlainError) {
             const Array exact = referenceMatMul(operands[0], operands[1]);
             const double plain =
                 relativeError(plainProduct(operands[0], operands[1], FloatKernel::Portable, unsplit), exact);
-            const double split =
-                relativeError(plainProduct(operands[0], operands[1], FloatKernel::Mma, unsplit), exact);
+            double split = 0;
+            forEachTile([&](const Plan::Chooser& chooser) {
+                split = std::max(split, relativeError(plainProduct(operands[0], operands[1], FloatKernel::Mma, chooser), exact));
+            });
             std::cout << cv::format("  k %-6d %-9s plain %.2e split %.2e\n", k, name, plain, split);
             EXPECT_LT(plain, fp32Tolerance);
             EXPECT_LE(split, 2 * plain) << name << ", k " << k;
