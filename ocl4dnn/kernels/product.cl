@@ -44,22 +44,20 @@ INLINE int column_start(const struct ProductParams* p, const struct Tile* tile, 
            min(tile->first_column + column, p->columns - 1) * p->right_column_stride;
 }
 
-// A row's window in the left operand.
-struct Row {
-    int start;
-    uint position;
-    int image;
-};
+// A row's window in the left operand. Mesa 25 miscompiles an array of such structs.
+typedef int3 row_t;
+#define START_OF(row) (row).x
+#define POSITION_OF(row) (row).y
+#define IMAGE_OF(row) (row).z
 
-INLINE struct Row locate_row(const struct ProductParams* p, const struct Tile* tile, int row) {
+INLINE row_t locate_row(const struct ProductParams* p, const struct Tile* tile, int row) {
     int image = min(tile->first_row + row, p->rows - 1);
     int z = peel(&image, p->pixels);
     const int x = peel(&z, p->out_width);
     const int y = peel(&z, p->out_height);
-    const struct Row result = {p->left_origin + BATCH_OFFSET(tile, p->left_batch_stride) + image * p->left_image_stride +
-                                   z * p->left_pixel_stride[0] + y * p->left_pixel_stride[1] + x * p->left_pixel_stride[2],
-                               z * p->pixel_position[0] + y * p->pixel_position[1] + x * p->pixel_position[2], image};
-    return result;
+    return (row_t)(p->left_origin + BATCH_OFFSET(tile, p->left_batch_stride) + image * p->left_image_stride +
+                       z * p->left_pixel_stride[0] + y * p->left_pixel_stride[1] + x * p->left_pixel_stride[2],
+                   z * p->pixel_position[0] + y * p->pixel_position[1] + x * p->pixel_position[2], image);
 }
 
 // Where one value of k lies in every window.
@@ -84,24 +82,24 @@ INLINE struct Tap locate_tap(const struct ProductParams* p, int k) {
 
 // Tests both bounds of all three axes at once. Each axis has a bit field whose top bit, the guard,
 // stays set exactly as long as the field's distance from the bound is not negative.
-INLINE bool is_inside(const struct ProductParams* p, struct Row row, struct Tap tap) {
-    const uint position = row.position + tap.position;
+INLINE bool is_inside(const struct ProductParams* p, row_t row, struct Tap tap) {
+    const uint position = POSITION_OF(row) + tap.position;
     return ((p->above_start + position) & (p->below_end - position) & p->guard_bits) == p->guard_bits;
 }
 
-INLINE sum_t left_value(const struct ProductParams* p, global const STORED(LEFT_TYPE) * left, struct Row row, int k) {
+INLINE sum_t left_value(const struct ProductParams* p, global const STORED(LEFT_TYPE) * left, row_t row, int k) {
     const struct Tap tap = locate_tap(p, k);
     if (k >= p->depth)
         return 0;
-    return is_inside(p, row, tap) ? LOAD(LEFT_TYPE, left, row.start + tap.offset) : INT8_SUMS ? p->fill : 0;
+    return is_inside(p, row, tap) ? LOAD(LEFT_TYPE, left, START_OF(row) + tap.offset) : INT8_SUMS ? p->fill : 0;
 }
 
 #ifdef PROLOGUE
 // The host allows a prologue only where no chunk spans two taps.
 INLINE float4 with_prologue(const struct ProductParams* p, const struct Prologue* prologue, const struct Tile* tile,
-                            struct Row row, int k, float4 chunk) {
+                            row_t row, int k, float4 chunk) {
     const struct Tap tap = locate_tap(p, min(k, (p->depth - 1) & ~3));
-    const struct Spot spot = {{tile->batch[0], tile->batch[1]}, row.image, 0, tap.channel};
+    const struct Spot spot = {{tile->batch[0], tile->batch[1]}, IMAGE_OF(row), 0, tap.channel};
     const float4 result = apply_prologue(prologue, spot, p->channels.value - tap.channel, chunk);
     return k < p->depth && is_inside(p, row, tap) ? result : (float4)(0.0f);
 }

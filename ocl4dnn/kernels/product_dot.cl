@@ -22,11 +22,11 @@ INLINE int add_products(int sum, int a, int b) {
 #endif
 }
 
-INLINE int4 fetch_left(const struct ProductParams* p, global const char* left, struct Row row, int k) {
+INLINE int4 fetch_left(const struct ProductParams* p, global const char* left, row_t row, int k) {
     if (p->left_chunks) {
         const struct Tap tap = locate_tap(p, k);
         const int padding = k < p->depth ? as_int((char4)((char)p->fill)) : 0;
-        return k < p->depth && is_inside(p, row, tap) ? *(global const int4*)(left + (row.start + tap.offset))
+        return k < p->depth && is_inside(p, row, tap) ? *(global const int4*)(left + (START_OF(row) + tap.offset))
                                                       : (int4)(padding);
     }
     int4 chunk = 0;
@@ -42,7 +42,7 @@ KERNEL product_dot(PRODUCT_ARGUMENTS) {
     local int4 tiles[TILE_K][PITCH];
     const int item = get_local_id(0);
     const struct Tile tile = locate_tile(&p);
-    struct Row rows[LEFT_LOADS];
+    row_t rows[LEFT_LOADS];
     UNROLL for (int i = 0; i < LEFT_LOADS; ++i)
         rows[i] = locate_row(&p, &tile, item / TILE_K + i * LOAD_SPACING);
 

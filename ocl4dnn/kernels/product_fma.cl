@@ -18,10 +18,10 @@
 // The tiles are stored transposed, side by side. One quad of padding spreads those stores over the banks.
 #define PITCH ((TILE_M + TILE_N) / 4 + 1)
 
-INLINE float4 fetch_left(const struct ProductParams* p, global const STORED(LEFT_TYPE) * left, struct Row row, int k) {
+INLINE float4 fetch_left(const struct ProductParams* p, global const STORED(LEFT_TYPE) * left, row_t row, int k) {
     if (p->left_chunks) {
         const struct Tap tap = locate_tap(p, k);
-        return k < p->depth && is_inside(p, row, tap) ? LOAD4(LEFT_TYPE, left, row.start + tap.offset) : (float4)(0.0f);
+        return k < p->depth && is_inside(p, row, tap) ? LOAD4(LEFT_TYPE, left, START_OF(row) + tap.offset) : (float4)(0.0f);
     }
     return (float4)(left_value(p, left, row, k), left_value(p, left, row, k + 1), left_value(p, left, row, k + 2),
                     left_value(p, left, row, k + 3));
@@ -45,7 +45,7 @@ KERNEL product_fma(PRODUCT_ARGUMENTS) {
     right += right_at;
 
     const int own_k = item % TILE_K * 4;
-    struct Row rows[LEFT_LOADS];
+    row_t rows[LEFT_LOADS];
     int columns[RIGHT_LOADS];
     UNROLL for (int i = 0; i < LEFT_LOADS; ++i)
         rows[i] = locate_row(&p, &tile, item / TILE_K + i * LOAD_SPACING);

@@ -21,12 +21,12 @@
 typedef int2 sum2_t;
 #define SUMS "+r"
 #define MULTIPLY(sums, a, b0, b1) MMA("m16n8k32.row.col.s32.s8.s8.s32", SUMS, sums, a, b0, b1)
-#define START(sums, a, columns) WGMMA("m64n64k32.s32.s8.s8", "1", SUMS, sums, a, columns)
+#define START_PRODUCT(sums, a, columns) WGMMA("m64n64k32.s32.s8.s8", "1", SUMS, sums, a, columns)
 #else
 typedef float2 sum2_t;
 #define SUMS "+f"
 #define MULTIPLY(sums, a, b0, b1) MMA("m16n8k16.row.col.f32.f16.f16.f32", SUMS, sums, a, b0, b1)
-#define START(sums, a, columns) WGMMA("m64n64k16.f32.f16.f16", "1, 1, 1, 0", SUMS, sums, a, columns)
+#define START_PRODUCT(sums, a, columns) WGMMA("m64n64k16.f32.f16.f16", "1, 1, 1, 0", SUMS, sums, a, columns)
 #endif
 
 INLINE void await_slice(void) {
@@ -41,7 +41,7 @@ INLINE int own_chunk(int item, int first_row) {
     return first_row / 8 * 8 * TILE_K + swizzled(first_row % 8 + item / TILE_K, item % TILE_K, TILE_K);
 }
 
-INLINE void fetch_left(const struct ProductParams* p, global const STORED(LEFT_TYPE) * left, const struct Row rows[],
+INLINE void fetch_left(const struct ProductParams* p, global const STORED(LEFT_TYPE) * left, const row_t rows[],
                        int item, int k, local int4* stage) {
     if (p->left_chunks) {
         const struct Tap tap = locate_tap(p, k);
@@ -51,7 +51,7 @@ INLINE void fetch_left(const struct ProductParams* p, global const STORED(LEFT_T
             if (INT8_SUMS && !inside)
                 *to = as_int((char4)((char)p->fill));
             else
-                copy16_async(shared_address(to), left + (rows[i].start + tap.offset), inside && k < p->depth ? 16 : 0);
+                copy16_async(shared_address(to), left + (START_OF(rows[i]) + tap.offset), inside && k < p->depth ? 16 : 0);
         }
         return;
     }
@@ -60,7 +60,7 @@ INLINE void fetch_left(const struct ProductParams* p, global const STORED(LEFT_T
         UNROLL for (int i = 0; i < LEFT_LOADS; ++i) {
             local int4* to = stage + own_chunk(item, i * LOAD_SPACING);
             const bool valid = is_inside(p, rows[i], tap) && k + j < p->depth;
-            global const STORED(LEFT_TYPE)* from = left + (rows[i].start + tap.offset);
+            global const STORED(LEFT_TYPE)* from = left + (START_OF(rows[i]) + tap.offset);
             if (FLOATS)
                 copy4_async(shared_address(to) + 4 * j, from, valid);
             else if (INT8_SUMS)
@@ -83,8 +83,8 @@ INLINE void fetch_right(const struct ProductParams* p, global const STORED(RIGHT
 
 // The prologue needs its factors as soon as the step has landed.
 INLINE void prefetch_factors(const struct ProductParams* p, const struct Prologue* prologue, const struct Tile* tile,
-                             struct Row row, int k) {
-    const struct Spot spot = {{tile->batch[0], tile->batch[1]}, row.image, 0, locate_tap(p, min(k, p->depth - 1)).channel};
+                             row_t row, int k) {
+    const struct Spot spot = {{tile->batch[0], tile->batch[1]}, IMAGE_OF(row), 0, locate_tap(p, min(k, p->depth - 1)).channel};
 #define PREFETCH_FACTOR(n, type) prefetch_line(prologue->factor##n + offset_of(&prologue->p->operands[n], spot));
     EACH_FACTOR(PREFETCH_FACTOR)
 }
@@ -125,7 +125,7 @@ INLINE void start_step(sum_t sums[BLOCKS_M][BLOCKS_N][4], uint stage, uint a_row
         EACH_EIGHT_BLOCKS WGMMA("m64n64k8.f32.tf32.tf32", "1, 1, 1", SUMS, sums[m] + n, a[m][h], COLUMNS(0, h));
 #else
     UNROLL for (int h = 0; h < 4; ++h)
-        EACH_EIGHT_BLOCKS START(sums[m] + n, a[m][h], COLUMNS(0, h));
+        EACH_EIGHT_BLOCKS START_PRODUCT(sums[m] + n, a[m][h], COLUMNS(0, h));
 #endif
     commit_products();
 }
@@ -169,7 +169,7 @@ INLINE void redo_non_finite(const struct ProductParams* p, const struct Prologue
         const int n = first_column + i % (PART_N / 4) / 2 * 8 + i % 2;
         if (isfinite(staged[m * STAGING_PITCH + n]))
             continue;
-        const struct Row row = locate_row(p, tile, m);
+        const row_t row = locate_row(p, tile, m);
         global const float* column = right + column_start(p, tile, n);
         float sum = 0.0f;
         NO_UNROLL for (int k = 0; k < p->depth && !isnan(sum); ++k) {
@@ -202,7 +202,7 @@ KERNEL product_mma(PRODUCT_ARGUMENTS) {
     left += left_at;
     right += right_at;
 
-    struct Row rows[LEFT_LOADS];
+    row_t rows[LEFT_LOADS];
     int columns[RIGHT_LOADS];
     UNROLL for (int i = 0; i < LEFT_LOADS; ++i)
         rows[i] = locate_row(&p, &tile, item / TILE_K + i * LOAD_SPACING);
