@@ -6,14 +6,14 @@
     IN(QUERY_TYPE, queries), IN(KEY_TYPE, keys), IN(VALUE_TYPE, values), OUT(OUT_TYPE, out), EPILOGUE_ARGUMENTS, \
     struct AttentionParams p
 
-// The quad of a tile at `spot`, with zeros past the edges. QUADS promises that all inputs can be read in quads.
+// The quad of a tile at `spot`, with zeros past the edges.
 #define FETCH(result, type, name, strides, spot, images, channels) { \
         const int count = (channels) - (spot).channel; \
         const int at = name##_at + offset_of(&(strides), spot); \
         float4 quad = 0.0f; \
         if ((spot).image < (images) && count > 0) \
-            quad = QUADS ? LOAD4(type, name, at) : LOAD_CHANNELS(type, name, at, &(strides), count); \
-        result = QUADS ? quad : select((float4)(0.0f), quad, (int4)(0, 1, 2, 3) < count); \
+            quad = LOAD_CHANNELS(type, name, at, &(strides), count); \
+        result = ALIGNED ? quad : select((float4)(0.0f), quad, (int4)(0, 1, 2, 3) < count); \
     }
 
 // What is taken from the scores before exp(). Keys that a mask hides may come first.

@@ -1,6 +1,6 @@
 // Convolution in which every output channel reads one input channel.
 // With a fixed window (SIZE_X, SIZE_Y and STRIDE_Y), a work-item computes STRIP rows of COLUMNS outputs and loads
-// each input once. Otherwise it computes one output of any 1-D to 3-D window.
+// each input once, or with ALIGNED the same for a quad of channels. Otherwise it computes one output of any 1-D to 3-D window.
 #include "epilogue.cl"
 #include "window.cl"
 
@@ -11,16 +11,28 @@
 #endif
 #define SPAN ((COLUMNS - 1) * STRIDE_X + SIZE_X)
 
+#if ALIGNED
+#define CHANNELS 4
+typedef sum4_t lanes_t;
+#define LOAD_LANES(type, p, i) to_sum4(LOAD4(type, p, i))
+#else
+#define CHANNELS 1
+typedef sum_t lanes_t;
+#define LOAD_LANES LOAD
+#endif
+
 #ifdef SIZE_X
-INLINE void load_row(sum_t values[], global const STORED(IN_TYPE) * line, int stride, bool has_row, int left,
+INLINE void load_row(lanes_t values[], global const STORED(IN_TYPE) * line, int stride, bool has_row, int left,
                      int width, sum_t fill) {
     UNROLL for (int i = 0; i < SPAN; ++i)
         if (!within(i - PAD_X, 4 * STRIDE_X))
-            values[i] = has_row & within(left + i, width) ? LOAD(IN_TYPE, line, i * stride) : fill;
+            values[i] = has_row & within(left + i, width) ? LOAD_LANES(IN_TYPE, line, i * stride) : (lanes_t)(fill);
+#if COLUMNS == 4
     UNROLL for (int i = PAD_X; i < PAD_X + 4 * STRIDE_X; i += 4) {
         const sum4_t quad = has_row & (left + i < width) ? to_sum4(LOAD4(IN_TYPE, line, i)) : (sum4_t)(fill);
         SPREAD(values + i, quad);
     }
+#endif
 }
 #endif
 
@@ -28,7 +40,7 @@ KERNEL depthwise(IN(IN_TYPE, in), IN(WEIGHT_TYPE, weights), OUT(OUT_TYPE, out), 
                  struct WindowParams w, struct DepthwiseParams p) {
     if ((int)get_global_id(0) >= p.count)
         return;
-    const struct Place place = locate_place(&w, get_global_id(0), p.across, p.strips);
+    const struct Place place = locate_place(&w, get_global_id(0) * CHANNELS, p.across, p.strips);
     const int x = place.x * COLUMNS;
     const int y = place.y * STRIP;
     in += in_at + place.image * w.in_image_stride + quotient(place.channel, p.channel_multiplier) * w.in_channel_stride;
@@ -36,15 +48,19 @@ KERNEL depthwise(IN(IN_TYPE, in), IN(WEIGHT_TYPE, weights), OUT(OUT_TYPE, out), 
     const int left = x * w.stride[2] - w.pad[2];
     const int top = y * w.stride[1] - w.pad[1];
     const struct Epilogue e = THE_EPILOGUE;
-    const int4 own_terms = channel_terms(&e, place.channel);
+    int4 own_terms[CHANNELS];
+    UNROLL for (int i = 0; i < CHANNELS; ++i)
+        own_terms[i] = channel_terms(&e, place.channel + i);
 
-    sum_t sums[STRIP][COLUMNS] = {{0}};
+    lanes_t sums[STRIP][COLUMNS];
+    UNROLL for (int i = 0; i < STRIP * COLUMNS; ++i)
+        sums[i / COLUMNS][i % COLUMNS] = 0;
 #ifdef SIZE_X
-    sum_t weight[SIZE_Y * SIZE_X];
+    lanes_t weight[SIZE_Y * SIZE_X];
     UNROLL for (int i = 0; i < SIZE_Y * SIZE_X; ++i)
-        weight[i] = LOAD(WEIGHT_TYPE, weights, PLANES ? i : i * p.weight_tap_stride);
+        weight[i] = LOAD_LANES(WEIGHT_TYPE, weights, PLANES ? i : i * p.weight_tap_stride);
     UNROLL for (int row = 0; row < (STRIP - 1) * STRIDE_Y + SIZE_Y; ++row) {
-        sum_t values[PAD_X + 4 * STRIDE_X + SIZE_X];
+        lanes_t values[PAD_X + 4 * STRIDE_X + SIZE_X];
         load_row(values, in + ((top + row) * w.in_stride[1] + left * COLUMN_STRIDE(w)), COLUMN_STRIDE(w),
                  within(top + row, w.in_size[1]), left, w.in_size[2], INT8_SUMS ? p.fill : 0);
         UNROLL for (int i = 0; i < STRIP; ++i)
@@ -73,11 +89,21 @@ KERNEL depthwise(IN(IN_TYPE, in), IN(WEIGHT_TYPE, weights), OUT(OUT_TYPE, out), 
     UNROLL for (int i = 0; i < STRIP; ++i) {
         if (y + i >= w.out_size[1].value)
             break;
-        float results[COLUMNS];
+        const struct Spot spot = spot_of(&w, place, y + i, x);
+        const int at = out_at + offset_of(&w.out, spot);
+        float results[COLUMNS * CHANNELS];
+#if ALIGNED
+        float operands[OPERANDS][4];
+        sum_t sum[4];
+        load_operand_quads(&e, spot, 4, operands);
+        SPREAD(sum, sums[i][0]);
+        UNROLL for (int lane = 0; lane < 4; ++lane)
+            results[lane] = finish(&e, sum[lane], own_terms[lane], operands, lane);
+#else
         UNROLL for (int j = 0; j < COLUMNS; ++j)
-            results[j] = finish_at(&e, sums[i][j], own_terms, spot_of(&w, place, y + i, x + j));
-        const int at = out_at + offset_of(&w.out, spot_of(&w, place, y + i, x));
-#if COLUMNS == 4
+            results[j] = finish_at(&e, sums[i][j], own_terms[0], spot_of(&w, place, y + i, x + j));
+#endif
+#if COLUMNS * CHANNELS == 4
         STORE4(OUT_TYPE, out, at, QUAD_OF(float4, results));
 #else
         STORE(OUT_TYPE, out, at, results[0]);

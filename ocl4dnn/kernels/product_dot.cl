@@ -23,7 +23,7 @@ INLINE int add_products(int sum, int a, int b) {
 }
 
 INLINE int4 fetch_left(const struct ProductParams* p, global const char* left, row_t row, int k) {
-    if (p->left_chunks) {
+    if (ALIGNED || p->left_chunks) {
         const struct Tap tap = locate_tap(p, k);
         const int padding = k < p->depth ? as_int((char4)((char)p->fill)) : 0;
         return k < p->depth && is_inside(p, row, tap) ? *(global const int4*)(left + (START_OF(row) + tap.offset))

@@ -19,7 +19,7 @@
 #define PITCH ((TILE_M + TILE_N) / 4 + 1)
 
 INLINE float4 fetch_left(const struct ProductParams* p, global const STORED(LEFT_TYPE) * left, row_t row, int k) {
-    if (p->left_chunks) {
+    if (ALIGNED || p->left_chunks) {
         const struct Tap tap = locate_tap(p, k);
         return k < p->depth && is_inside(p, row, tap) ? LOAD4(LEFT_TYPE, left, START_OF(row) + tap.offset) : (float4)(0.0f);
     }

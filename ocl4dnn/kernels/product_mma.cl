@@ -43,7 +43,7 @@ INLINE int own_chunk(int item, int first_row) {
 
 INLINE void fetch_left(const struct ProductParams* p, global const STORED(LEFT_TYPE) * left, const row_t rows[],
                        int item, int k, local int4* stage) {
-    if (p->left_chunks) {
+    if (ALIGNED || p->left_chunks) {
         const struct Tap tap = locate_tap(p, k);
         UNROLL for (int i = 0; i < LEFT_LOADS; ++i) {
             local int4* to = stage + own_chunk(item, i * LOAD_SPACING);
@@ -231,10 +231,12 @@ KERNEL product_mma(PRODUCT_ARGUMENTS) {
         if (k0 >= lead) {
             AWAIT_COPIES(STAGES_IN_FLIGHT);
 #ifdef PROLOGUE
-            UNROLL for (int i = 0; i < LEFT_LOADS; ++i) {
-                local float4* own = (local float4*)memory[slice] + landed * STAGE_CHUNKS + own_chunk(item, i * LOAD_SPACING);
-                *own = with_prologue(&p, &prologue, &tile, rows[i], k - lead, *own);
-            }
+            local float4* own = (local float4*)memory[slice] + landed * STAGE_CHUNKS;
+            float4 chunks[LEFT_LOADS];
+            UNROLL for (int i = 0; i < LEFT_LOADS; ++i)
+                chunks[i] = with_prologue(&p, &prologue, &tile, rows[i], k - lead, own[own_chunk(item, i * LOAD_SPACING)]);
+            UNROLL for (int i = 0; i < LEFT_LOADS; ++i)
+                own[own_chunk(item, i * LOAD_SPACING)] = chunks[i];
 #endif
             if (USES_WGMMA)
                 publish_copies();

@@ -16,10 +16,11 @@ struct Prologue {
 #define THE_PROLOGUE {EACH_FACTOR(FACTOR_POINTER) &prologue_params}
 
 #ifdef PROLOGUE
-// Of four successive channels, `count` exist.
+// Of four successive channels, `count` exist. FACTORS_BY_ROW is zero where all images have the same factors.
 INLINE float4 apply_prologue(const struct Prologue* prologue, struct Spot spot, int count, float4 quad) {
     const float* scalars = prologue->p->scalars;
     float operands[PROLOGUE_OPERANDS][4];
+    spot.image *= FACTORS_BY_ROW;
 #define LOAD_FACTOR(n, type) { \
         const int at = offset_of(&prologue->p->operands[n], spot); \
         const float4 factors = LOAD_CHANNELS(type, prologue->factor##n, at, &prologue->p->operands[n], count); \
@@ -30,7 +31,7 @@ INLINE float4 apply_prologue(const struct Prologue* prologue, struct Spot spot, 
     SPREAD(values, quad);
     UNROLL for (int lane = 0; lane < 4; ++lane) {
         const float x = values[lane];
-        values[lane] = lane < count ? PROLOGUE : 0.0f;
+        values[lane] = ALIGNED || lane < count ? PROLOGUE : 0.0f;
     }
     return QUAD_OF(float4, values);
 }

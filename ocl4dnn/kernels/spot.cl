@@ -14,16 +14,21 @@ INLINE int offset_of(const struct Strides* s, struct Spot spot) {
            spot.channel * s->channel;
 }
 
+// ALIGNED promises quads for every tensor, which leaves a kernel much shorter.
+#ifndef ALIGNED
+#define ALIGNED 0
+#endif
+
 // Four successive channels from `at` on, of which `count` exist. The others repeat the last one.
 #define LOAD_CHANNELS(type, p, at, s, count) \
-    ((s)->quads ? convert_float4(LOAD4(type, p, at)) \
+    (ALIGNED || (s)->quads ? convert_float4(LOAD4(type, p, at)) \
                 : (float4)((float)LOAD(type, p, at), (float)LOAD(type, p, (at) + min(1, (count) - 1) * (s)->channel), \
                            (float)LOAD(type, p, (at) + min(2, (count) - 1) * (s)->channel), \
                            (float)LOAD(type, p, (at) + min(3, (count) - 1) * (s)->channel)))
 
 #define STORE_CHANNELS(type, p, at, s, count, values) { \
         const int at_ = at; \
-        if ((s)->quads) { \
+        if (ALIGNED || (s)->quads) { \
             STORE4(type, p, at_, QUAD_OF(float4, values)); \
         } else { \
             UNROLL for (int i_ = 0; i_ < 4; ++i_) \

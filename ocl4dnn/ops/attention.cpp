@@ -86,7 +86,7 @@ void planAttention(Plan& plan, const Attention& attention) {
     } else {
         program.define("TILE_Q", tile.queries).define("SPAN", tile.span).define("PART_Q", tile.partQueries);
     }
-    program.define("QUADS", attention.queries.hasAlignedRows(4) && attention.keys.hasAlignedRows(4) && attention.values.hasAlignedRows(4));
+    program.define("ALIGNED", allHaveQuads({attention.queries, attention.keys, attention.values, attention.out}));
     program.define("QUERY_TYPE", attention.queries.type).define("KEY_TYPE", attention.keys.type);
     program.define("VALUE_TYPE", attention.values.type).define("OUT_TYPE", attention.out.type);
     epilogue.define(program);

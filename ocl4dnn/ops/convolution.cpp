@@ -29,6 +29,10 @@ int validatedGroups(const Convolution& convolution, const Tensor& wide, const Te
     return groups;
 }
 
+std::vector<int> channelsLastOrder(int rank) {
+    return rank == 3 ? std::vector{0, 2, 1} : std::vector{0, 2, 3, 1};
+}
+
 void planDepthwise(Plan& plan, const Convolution& convolution, const Epilogue& epilogue) {
     const Window& window = convolution.window;
     const Tensor& out = convolution.out;
@@ -36,6 +40,7 @@ void planDepthwise(Plan& plan, const Convolution& convolution, const Epilogue& e
     Program program("depthwise");
     int strip = 1;
     int columns = 1;
+    int channels = 1;
     // The weights of a fixed window live in registers, which 7x7 still fit.
     if (convolution.in.rank() < 5 && window.dilation == Window::Triple{1, 1, 1} && window.taps() <= 49 &&
         window.stride[1] <= 2) {
@@ -47,13 +52,19 @@ void planDepthwise(Plan& plan, const Convolution& convolution, const Epilogue& e
             columns = 4;
             program.define("STRIDE_X", window.stride[2]).define("PAD_X", window.pad[2]);
         }
+        if (!planes && window.taps() <= 25 && convolution.in.shape[1] == out.shape[1] &&
+            allHaveQuads({convolution.in.permuted(channelsLastOrder(out.rank())), Window::byPixel(out)}) && allHaveQuads(epilogue.operands)) {
+            channels = 4;
+            strip = std::min(strip, window.taps() <= 9 ? 4 : 2);
+            strip = out.count() / plan.device().computeUnits < 8192 ? 1 : strip;
+        }
         program.define("SIZE_X", window.size[2]).define("SIZE_Y", window.size[1]);
         program.define("STRIDE_Y", strip == 1 ? 1 : window.stride[1]);
     }
     // Neighbouring work-items read the weights of neighbouring channels, unless they share a plane.
     const Tensor taps = reshapeOrCopy(plan, convolution.weights, {out.shape[1], window.taps()});
-    const Tensor weights = planes ? asDense(plan, taps) : asDense(plan, taps.transposed()).transposed();
-    program.define("STRIP", strip).define("COLUMNS", columns).define("PLANES", planes);
+    const Tensor weights = planes ? asDense(plan, taps) : denseCopy(plan, taps.transposed(), taps.type).transposed();
+    program.define("STRIP", strip).define("COLUMNS", columns).define("PLANES", planes).define("ALIGNED", channels == 4);
     program.define("IN_TYPE", convolution.in.type).define("WEIGHT_TYPE", weights.type).define("OUT_TYPE", out.type);
     epilogue.define(program);
 
@@ -62,7 +73,7 @@ void planDepthwise(Plan& plan, const Convolution& convolution, const Epilogue& e
     params.channel_multiplier = divisor(out.shape[1] / convolution.in.shape[1]);
     params.strips = divisor(divideUp(size[1], strip));
     params.across = divisor(size[2] / columns);
-    params.count = out.count() / size[1] / columns * params.strips.value;
+    params.count = out.count() / size[1] / columns / channels * params.strips.value;
     params.weight_channel_stride = weights.strides[0];
     params.weight_tap_stride = weights.strides[1];
     params.fill = convolution.fill;

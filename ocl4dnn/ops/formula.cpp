@@ -51,6 +51,10 @@ std::string listForKernel(const std::vector<Tensor>& tensors, size_t first) {
     return list;
 }
 
+bool allHaveQuads(const std::vector<Tensor>& views) {
+    return std::all_of(views.begin(), views.end(), [](const Tensor& view) { return !view || view.hasAlignedRows(4); });
+}
+
 Strides stridesOf(const Tensor& view) {
     if (!view)
         return {};

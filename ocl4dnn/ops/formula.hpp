@@ -24,6 +24,9 @@ private:
 /// "DO(n, type)" for each tensor from `first` on. An empty one counts as FP32.
 std::string listForKernel(const std::vector<Tensor>& tensors, size_t first = 0);
 
+/// Whether each of these views can be accessed four channels at a time. An empty one can.
+bool allHaveQuads(const std::vector<Tensor>& views);
+
 /// Of a view that is [batch][batch][image][pixel][channel].
 Strides stridesOf(const Tensor& view);
 

@@ -51,13 +51,22 @@ private:
         } else if (what == 2) {
             changeWeights();
         } else if (what == 3) {
-            // What OpenCV's own layers compute there is not the plugin's business.
-            net_.setPreferableTarget(DNN_TARGET_CPU);
-            forward();
-            net_.setPreferableTarget(target());
+            visitTheCpu();
         } else {
             net_.enableFusion(fuses_ = !fuses_);
         }
+    }
+
+    /// What OpenCV's own layers compute there is not checked. Their fusion of a sum throws on some graphs.
+    void visitTheCpu() {
+        net_.setPreferableTarget(DNN_TARGET_CPU);
+        try {
+            forward();
+        } catch (const cv::Exception& error) {
+            cv::dnn::Net plain = graph_.net.spec.build(DNN_TARGET_CPU, Layers::OpenCVs);
+            EXPECT_THROW(graph_.net.spec.run(plain, wanted_), cv::Exception) << error.what();
+        }
+        net_.setPreferableTarget(target());
     }
 
     void changeWeights() {

@@ -195,6 +195,15 @@ TEST(Convolution, LargeDepthwiseInQuads) {
     EXPECT_TRUE(unaligned.defines("STRIP 8"));
 }
 
+TEST(Convolution, DepthwiseInQuadsOfChannels) {
+    for (const ConvolutionCase& problem : {ConvolutionCase::square({2, 12, 5, 7}, 12, 3, 1, 12), ConvolutionCase::square({1, 8, 83, 61}, 8, 3, 2, 8),
+                                           ConvolutionCase::square({1, 8, 37, 31}, 8, 5, 1, 8)}) {
+        Harness harness(true, {}, {}, withComputeUnits(1));
+        checkConvolution(harness, problem, channelsLast());
+        EXPECT_TRUE(harness.defines("ALIGNED 1"));
+    }
+}
+
 TEST(Convolution, HalvesNeedNoConversionPass) {
     for (const ConvolutionCase& problem :
          {ConvolutionCase::square({2, 16, 8, 8}, 20, 1), ConvolutionCase::square({1, 5, 9, 7}, 9, 3),
