@@ -1,5 +1,5 @@
 // What every tiled product shares: which tile a work-group computes, where its operands are, and the store.
-// See ProductParams for the problem. Rows and columns past the edge read the last valid one and are never stored.
+// See ProductParams for the problem. Rows and columns past the edge stand for the last one, and are never stored.
 //
 // Operands are read in chunks of CHUNK values of k, and a step takes TILE_K chunks. A work-group is SLICES teams that
 // take the steps in turn and add their sums at the end, so that a small output still keeps the device busy.

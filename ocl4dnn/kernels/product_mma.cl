@@ -41,7 +41,10 @@ INLINE int own_chunk(int item, int first_row) {
     return first_row / 8 * 8 * TILE_K + swizzled(first_row % 8 + item / TILE_K, item % TILE_K, TILE_K);
 }
 
-INLINE void fetch_left(const struct ProductParams* p, global const STORED(LEFT_TYPE) * left, const row_t rows[],
+// Rows and columns past the edge are not read: all work-groups would queue up for one line of the cache.
+#define EXISTS(i, count) (item / TILE_K + (i) * LOAD_SPACING < (count))
+
+INLINE void fetch_left(const struct ProductParams* p, const struct Tile* tile, global const STORED(LEFT_TYPE) * left, const row_t rows[],
                        int item, int k, local int4* stage) {
     if (ALIGNED || p->left_chunks) {
         const struct Tap tap = locate_tap(p, k);
@@ -51,7 +54,8 @@ INLINE void fetch_left(const struct ProductParams* p, global const STORED(LEFT_T
             if (INT8_SUMS && !inside)
                 *to = as_int((char4)((char)p->fill));
             else
-                copy16_async(shared_address(to), left + (START_OF(rows[i]) + tap.offset), inside && k < p->depth ? 16 : 0);
+                copy16_async(shared_address(to), left + (START_OF(rows[i]) + tap.offset),
+                             inside && k < p->depth && EXISTS(i, p->rows - tile->first_row) ? 16 : 0);
         }
         return;
     }
@@ -71,14 +75,15 @@ INLINE void fetch_left(const struct ProductParams* p, global const STORED(LEFT_T
     }
 }
 
-INLINE void fetch_right(const struct ProductParams* p, global const STORED(RIGHT_TYPE) * right, const int columns[],
+INLINE void fetch_right(const struct ProductParams* p, const struct Tile* tile, global const STORED(RIGHT_TYPE) * right, const int columns[],
                         int item, int k, local int4* stage) {
     const int bytes = clamp(p->depth - k, 0, CHUNK) * (16 / CHUNK);
     UNROLL for (int plane = 0; plane < RIGHT_PLANES; ++plane)
         UNROLL for (int i = 0; i < RIGHT_LOADS; ++i)
-            if (TILE_N >= LOAD_SPACING || item / TILE_K < TILE_N)
+            if (TILE_N >= LOAD_SPACING || EXISTS(i, TILE_N))
                 copy16_async(shared_address(stage + own_chunk(item, TILE_M + plane * TILE_N + i * LOAD_SPACING)),
-                             right + (columns[i] + plane * p->right_plane_stride + k), bytes);
+                             right + (columns[i] + plane * p->right_plane_stride + k),
+                             EXISTS(i, p->columns - tile->first_column) ? bytes : 0);
 }
 
 // The prologue needs its factors as soon as the step has landed.
@@ -245,8 +250,8 @@ KERNEL product_mma(PRODUCT_ARGUMENTS) {
         const uint ready = shared_address(memory[slice] + landed * STAGE_CHUNKS);
 #define FETCH_STEP \
         if (k0 < p.depth) { \
-            fetch_left(&p, left, rows, item, k, memory[slice] + fetched * STAGE_CHUNKS); \
-            fetch_right(&p, right, columns, item, k, memory[slice] + fetched * STAGE_CHUNKS); \
+            fetch_left(&p, &tile, left, rows, item, k, memory[slice] + fetched * STAGE_CHUNKS); \
+            fetch_right(&p, &tile, right, columns, item, k, memory[slice] + fetched * STAGE_CHUNKS); \
             prefetch_factors(&p, &prologue, &tile, rows[0], k); \
         } \
         commit_copies();

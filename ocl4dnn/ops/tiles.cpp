@@ -9,9 +9,6 @@
 namespace ocl4dnn {
 namespace {
 
-/// Every device with matrix units runs work-groups of this size, with 128 registers each.
-constexpr int mostMmaItems = 512;
-
 /// Most specific first.
 std::vector<const TileTable*> tablesFor(const Device& device) {
     std::vector<const TileTable*> found;
@@ -62,7 +59,7 @@ std::vector<Tile> tilesFor(const Device& device, Family family) {
     std::vector<Tile> tiles;
     for (const TileTable* table : tablesFor(device)) {
         for (const Tile& tile : table->tiles)
-            if (tile.family == listed && tile.groupSize() <= (usesMma(family) ? mostMmaItems : device.groupSize) && tile.localBytes() <= device.localBytes &&
+            if (tile.family == listed && tile.groupSize() <= device.groupSize && tile.localBytes() <= device.localBytes &&
                 (device.wgmma || !tile.shape.wgmma))
                 tiles.push_back({family, tile.shape, tile.cost});
         if (!tiles.empty())
