@@ -31,7 +31,9 @@ def read_trials(files: list[Path]) -> list[Trial]:
         for kind, *fields in (line.split("\t") for line in file.read_text().splitlines()):
             if kind == "trial" and fields[3] and float(fields[2]) > 0:
                 groups, steps, gathers, conversion = map(int, fields[3].split())
-                trials.append(Trial(fields[0], fields[1], groups, steps, gathers == 1, conversion, 1000 * float(fields[2])))
+                trials.append(
+                    Trial(fields[0], fields[1], groups, steps, gathers == 1, conversion, 1000 * float(fields[2]))
+                )
     return trials
 
 

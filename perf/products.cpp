@@ -34,9 +34,9 @@ struct ProductData {
 
     std::function<void(Plan&)> planner(const Tensor& in, const Tensor& out) const {
         const int n = weights.shape[0];
-        const Expr formula = type == Type::I8
-                                 ? requantizedSum(Array({n}).constant(Type::I32), Array({n}, int8Multiplier).constant(), 0)
-                                 : Expr::sum();
+        const Expr formula =
+            type == Type::I8 ? requantizedSum(Array({n}).constant(Type::I32), Array({n}, int8Multiplier).constant(), 0)
+                             : Expr::sum();
         return [=, right = weights.constant(type).transposed()](Plan& plan) {
             planMatMul(plan, {in, right, out, formula});
         };
@@ -149,7 +149,8 @@ void sweepTiles(const Words& models, double seconds, size_t candidates) {
         }
     }
     tune(tasks, {std::chrono::duration<double>(seconds), candidates}, [](const Trial& trial) {
-        std::cout << "trial\t" << trial.problem << '\t' << trial.candidate << '\t' << trial.microseconds << '\t' << trial.work << std::endl;
+        std::cout << "trial\t" << trial.problem << '\t' << trial.candidate << '\t' << trial.microseconds << '\t'
+                  << trial.work << std::endl;
     });
 }
 

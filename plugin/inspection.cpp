@@ -24,7 +24,8 @@ struct Run {
 std::vector<Run> lastRuns(const std::vector<LayerState*>& layers) {
     std::map<Tracer*, std::map<int, size_t>> unexplained;
     for (size_t row = 0; row < layers.size(); ++row)
-        if (layers[row] && layers[row]->targetsOpenCL() && layers[row]->lastForward() == LayerState::LastForward::Traced)
+        if (layers[row] && layers[row]->targetsOpenCL() &&
+            layers[row]->lastForward() == LayerState::LastForward::Traced)
             unexplained[&layers[row]->tracer()][layers[row]->position()] = row;
     std::vector<Run> runs;
     for (auto& [tracer, rows] : unexplained) {
@@ -43,7 +44,8 @@ std::vector<Run> lastRuns(const std::vector<LayerState*>& layers) {
                 runs.push_back(std::move(run));
         }
     }
-    std::sort(runs.begin(), runs.end(), [](const Run& a, const Run& b) { return a.rows.begin()->second < b.rows.begin()->second; });
+    std::sort(runs.begin(), runs.end(),
+              [](const Run& a, const Run& b) { return a.rows.begin()->second < b.rows.begin()->second; });
     return runs;
 }
 

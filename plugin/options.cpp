@@ -110,7 +110,9 @@ std::string option(const std::string& name) {
 
 void setOption(cv::dnn::Net& net, const std::string& name, const std::string& value) {
     const Option chosen = optionNamed(name);
-    const LayerState::Overrides apply = [chosen, value](Settings& settings) { chosen.set(settings, value, chosen.name); };
+    const LayerState::Overrides apply = [chosen, value](Settings& settings) {
+        chosen.set(settings, value, chosen.name);
+    };
     Settings trial;
     apply(trial);
     for (LayerState* layer : layersWithOptions(net))

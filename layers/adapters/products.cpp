@@ -18,16 +18,16 @@ void lowerFullyConnected(Graph& graph, const LayerView& layer, const Tensor& in,
     const Tensor weights = layer.blob(0);
     requireEqual("the weights' row count", weights.shape[0], "the number of outputs", columns);
     graph.add(MatMul{in.reshaped({rows, in.count() / rows}),
-               weights.reshaped({columns, weights.count() / columns}).transposed(),
-               layer.output().reshaped({rows, columns}), own});
+                     weights.reshaped({columns, weights.count() / columns}).transposed(),
+                     layer.output().reshaped({rows, columns}), own});
 }
 
 void lowerInnerProduct(Graph& graph, const LayerView& layer) {
     const Tensor& in = layer.floatInput();
     const Tensor& out = layer.output();
     if (layer.blobCount() == 0)
-        return graph.add(MatMul{asOperand(layer, in, "transA"), asOperand(layer, layer.input(1), "transB"), out,
-                          Expr::sum()});
+        return graph.add(
+            MatMul{asOperand(layer, in, "transA"), asOperand(layer, layer.input(1), "transB"), out, Expr::sum()});
     if (!isFloat(layer.blob(0).type))
         reject(cv::format("the weights are %s, but the layer takes floats", nameOf(layer.blob(0).type)));
     Expr own = Expr::sum();
@@ -42,7 +42,7 @@ void lowerInnerProduct(Graph& graph, const LayerView& layer) {
     const int m = in.size(std::max(-2, -in.rank()));
     const int turns = in.count() / m / k / stack;
     graph.add(MatMul{in.reshaped({turns, stack, m, k}), layer.blob(0).reshaped({stack, n, k}).transposed(),
-               out.reshaped({turns, stack, m, n}), own});
+                     out.reshaped({turns, stack, m, n}), own});
 }
 
 void lowerInnerProductInt8(Graph& graph, const LayerView& layer) {

@@ -16,7 +16,8 @@ void lowerAttention(Graph& graph, const LayerView& layer) {
     const int querySize = sizes[0];
     const int valueSize = weights.size(-1) - 2 * querySize;
     if (heads < 1 || valueSize < 1 || querySize % heads != 0 || valueSize % heads != 0)
-        reject(cv::format("%d heads do not divide queries of size %d and values of size %d", heads, querySize, valueSize));
+        reject(
+            cv::format("%d heads do not divide queries of size %d and values of size %d", heads, querySize, valueSize));
     const Tensor projected = graph.addValue({in.shape[0], in.shape[1], weights.size(-1)}, in.type);
     graph.add(MatMul{in, weights, projected, call("add", {Expr::sum(), bias.reshaped({bias.count()})})});
 

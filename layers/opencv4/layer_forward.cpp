@@ -60,10 +60,12 @@ Tracer& LayerState::tracer() {
     return *ownTracer_;
 }
 
-void LayerState::improveTransfers(const std::vector<cv::UMat>& inputBlobs, const std::vector<cv::UMat>& outputBlobs) const {
+void LayerState::improveTransfers(const std::vector<cv::UMat>& inputBlobs,
+                                  const std::vector<cv::UMat>& outputBlobs) const {
     // Net converts an input to halves through a mapping, not an upload.
     for (size_t i = 0; i < std::min(inputs_.size(), inputBlobs.size()); ++i)
-        if (inputBlobs[i].depth() == CV_32F && gainsFromLocking(inputBlobs[i]) && setUp_->comesFromTheHost(inputs_[i].memory))
+        if (inputBlobs[i].depth() == CV_32F && gainsFromLocking(inputBlobs[i]) &&
+            setUp_->comesFromTheHost(inputs_[i].memory))
             lockNow(inputBlobs[i], inputs_[i].memory);
     for (size_t i = 0; i < std::min(outputs_.size(), outputBlobs.size()); ++i) {
         const cv::UMat& output = outputBlobs[i];
@@ -127,7 +129,8 @@ void LayerState::refreshCall(const std::vector<cv::UMat>& inputBlobs, std::vecto
     settingsRevision_ = settingsRevision();
     if (cv::ocl::useOpenCL())
         widenIndices(inputBlobs, outputBlobs);
-    Call call{{}, describeBlobs(inputBlobs, inputs_), describeBlobs(outputBlobs, outputs_), {}, settings(), hasSoleReader_};
+    Call call{
+        {}, describeBlobs(inputBlobs, inputs_), describeBlobs(outputBlobs, outputs_), {}, settings(), hasSoleReader_};
     forEachMember([&](LayerState& member) {
         // This brings the fields that adapters read up to date.
         member.facade_.original();

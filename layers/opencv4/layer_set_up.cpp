@@ -120,7 +120,8 @@ LayerState* LayerState::peer(const cv::dnn::Layer* other) const {
 bool LayerState::takeOver(const std::vector<LayerState*>& followers) {
     // Only a layer in place proves that nobody, the caller included, wants the values before it.
     const LayerState& last = *followers.back();
-    if (params.type != "Convolution" || !skipped_.empty() || !last.runsInPlace() || !isSkippedByOpenCV(last.params.type))
+    if (params.type != "Convolution" || !skipped_.empty() || !last.runsInPlace() ||
+        !isSkippedByOpenCV(last.params.type))
         return false;
     for (LayerState* follower : followers)
         skipped_.push_back(follower->weak_from_this());
@@ -151,7 +152,8 @@ bool LayerState::setActivation(const cv::Ptr<cv::dnn::ActivationLayer>& activati
     // each layer that reads the result.
     LayerState* last = peer(activation.get());
     const std::shared_ptr<LayerState> sum = reader_.lock();
-    if (!last || !sum || last == sum.get() || sum->params.type != "Eltwise" || inputs_.size() != 1 || sum->inputs_.size() != 2)
+    if (!last || !sum || last == sum.get() || sum->params.type != "Eltwise" || inputs_.size() != 1 ||
+        sum->inputs_.size() != 2)
         return false;
     const size_t other = sum->inputs_[0].memory.data == outputs_[0].memory.data ? 1 : 0;
     return sum->inputs_[0].shape == sum->inputs_[1].shape && !setUp_->mayHaveSiblings(*sum, other) &&

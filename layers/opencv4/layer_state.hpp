@@ -77,7 +77,8 @@ private:
     bool widens(size_t output, const std::vector<cv::UMat>& inputBlobs) const;
     void widenIndices(const std::vector<cv::UMat>& inputBlobs, std::vector<cv::UMat>& outputBlobs);
     void refreshCall(const std::vector<cv::UMat>& inputBlobs, std::vector<cv::UMat>& outputBlobs);
-    void runOnHost(const std::vector<cv::UMat>& inputBlobs, std::vector<cv::UMat>& outputBlobs, const std::string& reason);
+    void runOnHost(const std::vector<cv::UMat>& inputBlobs, std::vector<cv::UMat>& outputBlobs,
+                   const std::string& reason);
 
     Facade& facade_;
     /// From getMemoryShapes(): a cv::Mat cannot tell a vector from a column.

@@ -102,9 +102,10 @@ void Segment::startEarly() {
 Segment::Payment Segment::paymentOf(const Debt& debt, Watch& watch) const {
     const size_t size = sizeOf(recording_->results()[debt.result].stored);
     const auto elements = [&](size_t bytes) { return static_cast<int>(std::min<size_t>(bytes / size, maxElements)); };
-    return {{debt.result, elements(debt.span.begin - debt.origin), elements(debt.span.size()), elements(debt.span.begin)},
-            watch.shared_from_this(),
-            debt.span};
+    return {
+        {debt.result, elements(debt.span.begin - debt.origin), elements(debt.span.size()), elements(debt.span.begin)},
+        watch.shared_from_this(),
+        debt.span};
 }
 
 // A wrong guess costs a second run or a needless store, and never a wrong value.
@@ -164,7 +165,8 @@ void Segment::run(std::vector<Payment> payments, bool isFirstRun) {
     std::optional<cv::ocl::OpenCLExecutionContextScope> scope;
     if (cv::ocl::Context::getDefault().ptr() != resources_->context.getContext().ptr())
         scope.emplace(resources_->context);
-    std::sort(payments.begin(), payments.end(), [](const Payment& a, const Payment& b) { return a.delivery < b.delivery; });
+    std::sort(payments.begin(), payments.end(),
+              [](const Payment& a, const Payment& b) { return a.delivery < b.delivery; });
     std::vector<Delivery> deliveries(payments.size());
     std::transform(payments.begin(), payments.end(), deliveries.begin(), [](const Payment& p) { return p.delivery; });
     const bool resumes = isFirstRun && hasStarted_ && recording_->isCompiledFor(length_, deliveries);

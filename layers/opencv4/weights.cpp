@@ -29,7 +29,8 @@ std::vector<cv::Mat> WeightsWatch::capture(std::vector<cv::Mat>& blobs, bool pac
             continue;
         }
         const size_t spacing = (bytesOf(blob) - runBytes) / (sampledRuns - 1);
-        seen_.push_back({kept.emplace_back(blob), cv::Mat(sampledRuns, runBytes, CV_8U, blob.data, spacing).clone(), spacing});
+        seen_.push_back(
+            {kept.emplace_back(blob), cv::Mat(sampledRuns, runBytes, CV_8U, blob.data, spacing).clone(), spacing});
     }
     return kept;
 }

@@ -20,7 +20,8 @@ TuningTask isolated(Node node, const Settings& settings) {
         int end = view->offset + 1;
         for (int axis = 0; axis < view->rank(); ++axis)
             end += std::max(view->strides[axis], 0) * (view->shape[axis] - 1);
-        view->storage = task.slots.emplace_back(Tensor::slot(static_cast<int>(task.slots.size()), {end}, view->type)).storage;
+        view->storage =
+            task.slots.emplace_back(Tensor::slot(static_cast<int>(task.slots.size()), {end}, view->type)).storage;
     }
     task.plan = [node = std::move(node)](Plan& plan) { planNode(plan, node); };
     return task;

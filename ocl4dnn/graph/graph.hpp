@@ -19,7 +19,9 @@ struct Graph {
     void assign(const Tensor& out, Expr formula) { add(Assign{out, std::move(formula)}); }
 
     /// The number of the value that a view shows, or -1.
-    static int valueOf(const Tensor& view) { return view.storage->kind == Storage::Kind::Value ? view.storage->index : -1; }
+    static int valueOf(const Tensor& view) {
+        return view.storage->kind == Storage::Kind::Value ? view.storage->index : -1;
+    }
     /// Whether the view shows each element of a value exactly once.
     bool isWhole(const Tensor& view) const;
     /// Drops the nodes that are marked.

@@ -37,11 +37,19 @@ void planRoutine(Plan& plan, Routine routine) {
 Views Node::reads() {
     return std::visit(Overloaded{
                           [](Assign& op) { return present({}, {&op.formula}); },
-                          [](Convolution& op) { return present({&op.in, &op.weights}, {&op.prologue, &op.epilogue}); },
-                          [](MatMul& op) { return present({&op.a, &op.b}, {&op.prologue, &op.epilogue}); },
-                          [](Attention& op) { return present({&op.queries, &op.keys, &op.values}, {&op.score}); },
+                          [](Convolution& op) {
+                              return present({&op.in, &op.weights}, {&op.prologue, &op.epilogue});
+                          },
+                          [](MatMul& op) {
+                              return present({&op.a, &op.b}, {&op.prologue, &op.epilogue});
+                          },
+                          [](Attention& op) {
+                              return present({&op.queries, &op.keys, &op.values}, {&op.score});
+                          },
                           [](Pooling& op) { return present({&op.in}); },
-                          [](Normalization& op) { return present({&op.in, &op.addend, &op.scale, &op.shift}); },
+                          [](Normalization& op) {
+                              return present({&op.in, &op.addend, &op.scale, &op.shift});
+                          },
                           [](Routine& op) { return allOf(op.inputs); },
                       },
                       operation);
@@ -49,8 +57,12 @@ Views Node::reads() {
 
 Views Node::writes() {
     return std::visit(Overloaded{
-                          [](Pooling& op) { return present({&op.out, &op.indices}); },
-                          [](Normalization& op) { return present({&op.out, &op.total}); },
+                          [](Pooling& op) {
+                              return present({&op.out, &op.indices});
+                          },
+                          [](Normalization& op) {
+                              return present({&op.out, &op.total});
+                          },
                           [](Routine& op) { return allOf(op.outputs); },
                           [](auto& op) { return Views{&op.out}; },
                       },

@@ -53,13 +53,16 @@ std::string describe(Node& node) {
         Overloaded{
             [](Assign& op) { return describe(op.formula); },
             [](Convolution& op) {
-                const std::string name = op.isTransposed ? "deconvolution" : op.isDepthwise() ? "depthwise" : "convolution";
-                return product(name + toString({op.weights.shape.begin() + 2, op.weights.shape.end()}), op.in, op.weights,
-                               op.prologue, op.epilogue);
+                const std::string name = op.isTransposed    ? "deconvolution"
+                                         : op.isDepthwise() ? "depthwise"
+                                                            : "convolution";
+                return product(name + toString({op.weights.shape.begin() + 2, op.weights.shape.end()}), op.in,
+                               op.weights, op.prologue, op.epilogue);
             },
             [](MatMul& op) { return product("matmul", op.a, op.b, op.prologue, op.epilogue); },
             [](Attention& op) {
-                return "attention(" + listed({&op.queries, &op.keys, &op.values}) + "), scores " + describe(op.score, "x");
+                return "attention(" + listed({&op.queries, &op.keys, &op.values}) + "), scores " +
+                       describe(op.score, "x");
             },
             [&](Pooling&) { return plain("pooling"); },
             [&](Normalization& op) { return plain(op.mode <= Normalization::Mode::LogSoftmax ? "softmax" : "norm"); },

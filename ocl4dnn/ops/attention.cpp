@@ -58,7 +58,8 @@ AttentionTile chooseAttentionTile(Plan& plan, const Attention& attention) {
         return tile.usesMma() ? 1.0 * rounds * (divideUp(attention.keys.size(-2), 16 << tile.slicesLog2) + 3)
                               : 1.0 * rounds * (tile.queries + 16) * 64 / tile.span;
     };
-    std::stable_sort(tiles.begin(), tiles.end(), [&](const AttentionTile& a, const AttentionTile& b) { return timeOf(a) < timeOf(b); });
+    std::stable_sort(tiles.begin(), tiles.end(),
+                     [&](const AttentionTile& a, const AttentionTile& b) { return timeOf(a) < timeOf(b); });
     Choice choice{cv::format("attention type=%s out=%s keys=%d features=%d", nameOf(attention.queries.type),
                              toString(attention.out.shape).c_str(), attention.keys.size(-2), attention.keys.size(-1)),
                   {}};
@@ -108,7 +109,8 @@ void planAttention(Plan& plan, const Attention& attention) {
         params.key = stridesOf(views[2]);
         params.value = stridesOf(views[3]);
         params.out = stridesOf(out);
-        const size_t groups = size_t{1} * params.query_tiles.value * params.value_tiles.value * out.shape[0] * out.shape[1];
+        const size_t groups =
+            size_t{1} * params.query_tiles.value * params.value_tiles.value * out.shape[0] * out.shape[1];
         Launch& launch = plan.launch(program, {groups, 1, 1}, tile.groupSize());
         epilogue.operands.assign(views.begin() + 4, views.end());
         epilogue.bind(launch.in(views[1]).in(views[2]).in(views[3]).out(out));

@@ -27,7 +27,8 @@ void forEachBatch(std::vector<Tensor> stacks, const std::function<void(std::vect
                 continue;
             view.strides = {outer.strides[i], inner.strides[i], view.stride(-2), 0, view.stride(-1)};
             view.shape = {outer.size, inner.size, view.size(-2), 1, view.size(-1)};
-            for (int axis = 2, rest = index; axis < static_cast<int>(batch.axes.size()); rest /= batch.axes[axis++].size)
+            for (int axis = 2, rest = index; axis < static_cast<int>(batch.axes.size());
+                 rest /= batch.axes[axis++].size)
                 view.offset += rest % batch.axes[axis].size * batch.axes[axis].strides[i];
         }
         action(views);

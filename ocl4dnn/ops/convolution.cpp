@@ -53,7 +53,8 @@ void planDepthwise(Plan& plan, const Convolution& convolution, const Epilogue& e
             program.define("STRIDE_X", window.stride[2]).define("PAD_X", window.pad[2]);
         }
         if (!planes && window.taps() <= 25 && convolution.in.shape[1] == out.shape[1] &&
-            allHaveQuads({convolution.in.permuted(channelsLastOrder(out.rank())), Window::byPixel(out)}) && allHaveQuads(epilogue.operands)) {
+            allHaveQuads({convolution.in.permuted(channelsLastOrder(out.rank())), Window::byPixel(out)}) &&
+            allHaveQuads(epilogue.operands)) {
             channels = 4;
             strip = std::min(strip, window.taps() <= 9 ? 4 : 2);
             strip = out.count() / plan.device().computeUnits < 8192 ? 1 : strip;
@@ -133,8 +134,9 @@ void planTransposed(Plan& plan, const Convolution& convolution, int groups, cons
     planProduct(plan, product, Epilogue(Expr::sum(), patches.shape, 1));
 
     const Tensor byTap =
-        planes ? patches.reshaped({in.shape[0], out.shape[1], taps, in.shape[2], in.shape[3]})
-               : patches.reshaped({in.shape[0], taps, out.shape[1], in.shape[2], in.shape[3]}).permuted({0, 2, 1, 3, 4});
+        planes
+            ? patches.reshaped({in.shape[0], out.shape[1], taps, in.shape[2], in.shape[3]})
+            : patches.reshaped({in.shape[0], taps, out.shape[1], in.shape[2], in.shape[3]}).permuted({0, 2, 1, 3, 4});
     Program program("overlap_add");
     program.define("PLANES", planes).define("OUT_TYPE", out.type);
     epilogue.define(program);

@@ -110,7 +110,9 @@ void planAssign(Plan& plan, const Tensor& out, const Expr& expr) {
     formula.scalars.resize(std::max<size_t>(formula.scalars.size(), 1));
 
     Program program("elementwise");
-    program.define("EXPRESSION", formula.text).define("EACH_INPUT(DO)", listForKernel(formula.operands, 1)).define("EACH_TABLE(DO)", tables);
+    program.define("EXPRESSION", formula.text)
+        .define("EACH_INPUT(DO)", listForKernel(formula.operands, 1))
+        .define("EACH_TABLE(DO)", tables);
     program.define("SCALARS", static_cast<int>(formula.scalars.size())).define("OUT_TYPE", out.type);
     program.define("INTEGER_MATH", integerMath).define("QUADS", quads);
     walk.define(program);

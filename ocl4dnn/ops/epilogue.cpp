@@ -31,8 +31,9 @@ Expr requantizedSum(const Tensor& bias, const Tensor& multipliers, int zeroPoint
 }
 
 Epilogue::Epilogue(Expr formula, const Shape& shape, int channelAxis, bool sumsInt8)
-    : operands(1), shape_(shape), channelAxis_(channelAxis < 0 ? channelAxis + static_cast<int>(shape.size()) : channelAxis),
-      int8_(sumsInt8), terms_(shape[channelAxis_]) {
+    : operands(1), shape_(shape),
+      channelAxis_(channelAxis < 0 ? channelAxis + static_cast<int>(shape.size()) : channelAxis), int8_(sumsInt8),
+      terms_(shape[channelAxis_]) {
     while (!operands[0] && absorbInnermost(formula)) {
     }
     for (size_t side = 0; side < 2 && formula.function == "add" && !operands[0]; ++side) {

@@ -62,8 +62,8 @@ void planPooling(Plan& plan, const Pooling& pooling) {
     if (fixedWindow)
         program.define("SIZE_X", window.size[2]).define("SIZE_Y", window.size[1]);
     Outputs outputs(plan);
-    const Tensor out = pooling.indices ? outputs.dense(pooling.out)
-                                       : outputs.reshapable(pooling.out, Window::flat(pooling.out.shape));
+    const Tensor out =
+        pooling.indices ? outputs.dense(pooling.out) : outputs.reshapable(pooling.out, Window::flat(pooling.out.shape));
     const Tensor indices = outputs.dense(pooling.indices);
     plan.launch(program, params.count).in(in).out(out).out(indices).value(window.params(in, out)).value(params);
     outputs.deliver();

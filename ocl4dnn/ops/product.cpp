@@ -148,7 +148,8 @@ void planProduct(Plan& plan, Product product, const Epilogue& epilogue) {
 
     Program program = tileProgram(tile);
     program.define("LEFT_TYPE", product.left.type).define("RIGHT_TYPE", rightType).define("OUT_TYPE", product.out.type);
-    program.define("ALIGNED", params.left_chunks && params.out.quads && allHaveQuads(epilogue.operands) && allHaveQuads(product.prologue.operands));
+    program.define("ALIGNED", params.left_chunks && params.out.quads && allHaveQuads(epilogue.operands) &&
+                                  allHaveQuads(product.prologue.operands));
     product.prologue.define(program);
     epilogue.define(program);
     const size_t groups = static_cast<size_t>(params.row_tiles.value) * params.column_tiles.value * product.batches();

@@ -71,8 +71,10 @@ bool convertsFirst(const Product& product, const Tile& tile) {
 TileWork workOf(const Device& device, const Product& product, const Tile& tile) {
     const TileShape& shape = tile.shape;
     const int chunk = chunkLength(tile.family);
-    const double groups = 1.0 * divideUp(product.rows(), shape.m) * divideUp(product.columns(), shape.n) * product.batches();
-    return {std::ceil(groups / device.computeUnits), divideUp(product.depth(), tile.chunksPerStep() * chunk * shape.slices),
+    const double groups =
+        1.0 * divideUp(product.rows(), shape.m) * divideUp(product.columns(), shape.n) * product.batches();
+    return {std::ceil(groups / device.computeUnits),
+            divideUp(product.depth(), tile.chunksPerStep() * chunk * shape.slices),
             convertsFirst(product, tile) ? product.channels() % chunk != 0 : !product.hasChunks(chunk)};
 }
 
@@ -95,8 +97,8 @@ std::string describe(const Plan& plan, const Product& product, const Epilogue& e
     const Tensor& second = swaps ? product.left : product.right;
     const Window& window = product.window;
     const Window::Triple size = swaps ? product.outSize : Window::Triple{1, 1, product.columns()};
-    const bool isPointwise = window.taps() == 1 && window.pad == Window::Triple{0, 0, 0} &&
-                             window.stride == Window::Triple{1, 1, 1};
+    const bool isPointwise =
+        window.taps() == 1 && window.pad == Window::Triple{0, 0, 0} && window.stride == Window::Triple{1, 1, 1};
     std::string text = "product";
     for (const Family family : familiesFor(plan, product))
         text += std::string(" ") + nameOf(family);
@@ -118,12 +120,14 @@ Tile chooseTile(Plan& plan, const Product& product, const Epilogue& epilogue) {
     for (const Family family : familiesFor(plan, product))
         for (const Tile& tile : tilesFor(device, family))
             if (tile.rightPlanes() == 1 || product.right.isConstant())
-                ranking.emplace(tile.cost.timeOf(workOf(device, product, tile)) + conversionTime(device, product, tile), tile);
+                ranking.emplace(tile.cost.timeOf(workOf(device, product, tile)) + conversionTime(device, product, tile),
+                                tile);
     Choice choice{describe(plan, product, epilogue), {}};
     for (const auto& [time, tile] : ranking) {
         const TileWork work = workOf(device, product, tile);
         choice.candidates.push_back(describe(tile));
-        choice.work.push_back(cv::format("%.0f %d %d %.0f", work.groupsPerUnit, work.steps, work.gathers, conversionTime(device, product, tile)));
+        choice.work.push_back(cv::format("%.0f %d %d %.0f", work.groupsPerUnit, work.steps, work.gathers,
+                                         conversionTime(device, product, tile)));
     }
     return std::next(ranking.begin(), static_cast<ptrdiff_t>(plan.choose(std::move(choice))))->second;
 }

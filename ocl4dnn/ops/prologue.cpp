@@ -20,7 +20,8 @@ void Prologue::define(Program& program) const {
     program.define("EACH_FACTOR(DO)", listForKernel(operands));
     const auto variesByRow = [](const Tensor& operand) { return operand.shape[2] > 1 && operand.strides[2] != 0; };
     if (*this)
-        program.define("PROLOGUE", text_).define("FACTORS_BY_ROW", std::any_of(operands.begin(), operands.end(), variesByRow));
+        program.define("PROLOGUE", text_)
+            .define("FACTORS_BY_ROW", std::any_of(operands.begin(), operands.end(), variesByRow));
 }
 
 void Prologue::bind(Launch& launch) const {

@@ -188,7 +188,10 @@ void planNormalization(Plan& plan, const Normalization& given) {
     }
 
     const int run = lines[1] / weightsPerLine;
-    const bool aligned = (in.offset | normalization.addend.offset | normalization.out.offset | normalization.total.offset | weights.offset | shift.offset | lines[1]) % 4 == 0;
+    const bool aligned = (in.offset | normalization.addend.offset | normalization.out.offset |
+                          normalization.total.offset | weights.offset | shift.offset | lines[1]) %
+                             4 ==
+                         0;
     const int width = aligned && lines[2] == 1 && (run == 1 || run % 4 == 0) ? 4 : 1;
     const AxisParams params = teamParams(plan.device(), lines[0] * lines[2], lines[1], lines[2], width);
     NormalizeParams values{};
@@ -212,7 +215,12 @@ void planNormalization(Plan& plan, const Normalization& given) {
     program.define("HAS_ADDEND", static_cast<bool>(normalization.addend));
     program.define("ADDEND_TYPE", normalization.addend.type).define("TOTAL_TYPE", normalization.total.type);
     Launch& launch = launchTeams(plan, program, params).in(in).in(normalization.addend);
-    launch.in(normalization.scale).in(shift).out(normalization.out).out(normalization.total).value(params).value(values);
+    launch.in(normalization.scale)
+        .in(shift)
+        .out(normalization.out)
+        .out(normalization.total)
+        .value(params)
+        .value(values);
     outputs.deliver();
 }
 

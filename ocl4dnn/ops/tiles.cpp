@@ -59,8 +59,8 @@ std::vector<Tile> tilesFor(const Device& device, Family family) {
     std::vector<Tile> tiles;
     for (const TileTable* table : tablesFor(device)) {
         for (const Tile& tile : table->tiles)
-            if (tile.family == listed && tile.groupSize() <= device.groupSize && tile.localBytes() <= device.localBytes &&
-                (device.wgmma || !tile.shape.wgmma))
+            if (tile.family == listed && tile.groupSize() <= device.groupSize &&
+                tile.localBytes() <= device.localBytes && (device.wgmma || !tile.shape.wgmma))
                 tiles.push_back({family, tile.shape, tile.cost});
         if (!tiles.empty())
             break;

@@ -78,7 +78,9 @@ cv::ocl::Program rebuildForHopper(const cv::ocl::Program& built, const Program& 
     const std::string comment = "// sm_90a:";
     for (size_t at = 0; (at = ptx.find(comment, at)) != std::string::npos;)
         ptx.replace(at, comment.size(), comment.size(), ' ');
-    return build(cv::ocl::ProgramSource::fromBinary("", program.name, reinterpret_cast<const uchar*>(ptx.data()), ptx.size()), program);
+    return build(
+        cv::ocl::ProgramSource::fromBinary("", program.name, reinterpret_cast<const uchar*>(ptx.data()), ptx.size()),
+        program);
 }
 
 void buildEntry(const Program& program, ProgramCache::Entry& entry) {

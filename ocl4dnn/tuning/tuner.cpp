@@ -103,7 +103,8 @@ private:
     std::vector<cv::UMat> expected_;
 };
 
-std::vector<Problem> distinctProblems(const std::vector<TuningTask>& tasks, const Device& device, size_t mostCandidates) {
+std::vector<Problem> distinctProblems(const std::vector<TuningTask>& tasks, const Device& device,
+                                      size_t mostCandidates) {
     std::vector<Problem> problems;
     std::set<std::string> seen;
     for (const TuningTask& task : tasks) {
@@ -182,7 +183,8 @@ TuningResults tune(const std::vector<TuningTask>& tasks, const TuningLimits& lim
                     problem.bestTime = time;
                     results[problem.choice.problem] = problem.choice.candidates[i];
                 }
-                onTrial({problem.choice.problem, problem.choice.candidates[i], time, ++done, total, i < problem.choice.work.size() ? problem.choice.work[i] : ""});
+                onTrial({problem.choice.problem, problem.choice.candidates[i], time, ++done, total,
+                         i < problem.choice.work.size() ? problem.choice.work[i] : ""});
             }
         }
     }

@@ -9,7 +9,9 @@ protected:
     using Pass = void (*)(Graph&);
 
     Tensor input(const Shape& shape, Type type = Type::F32) { return harness_.input(randomArray(shape, type), type); }
-    void deliver(const Tensor& view) { graph.assign(outputs_.emplace_back(harness_.output(view.shape, view.type)), view); }
+    void deliver(const Tensor& view) {
+        graph.assign(outputs_.emplace_back(harness_.output(view.shape, view.type)), view);
+    }
 
     Tensor compute(const Shape& shape, const Expr& formula, Type type = Type::F32) {
         Tensor value = graph.addValue(shape, type);
@@ -60,13 +62,16 @@ protected:
         }
         plan();
         for (size_t i = 0; i < outputs_.size(); ++i)
-            EXPECT_TRUE(isClose(harness_.result(afterwards[i]), harness_.result(outputs_[i]), tolerance)) << toString(graph);
-        return static_cast<int>(std::count_if(graph.nodes.begin(), graph.nodes.end(), [](const Node& node) { return !node.isFolded; }));
+            EXPECT_TRUE(isClose(harness_.result(afterwards[i]), harness_.result(outputs_[i]), tolerance))
+                << toString(graph);
+        return static_cast<int>(
+            std::count_if(graph.nodes.begin(), graph.nodes.end(), [](const Node& node) { return !node.isFolded; }));
     }
 
     template <class Kind>
     const Kind& first() const {
-        const auto node = std::find_if(graph.nodes.begin(), graph.nodes.end(), [](const Node& n) { return n.as<Kind>(); });
+        const auto node =
+            std::find_if(graph.nodes.begin(), graph.nodes.end(), [](const Node& n) { return n.as<Kind>(); });
         CV_Assert(node != graph.nodes.end());
         return *node->template as<Kind>();
     }

@@ -44,7 +44,8 @@ DefinedLayer byElement(LayerSpec spec, const Element& element, const Resizing& r
 }
 
 /// `source` turns an index of the output into that of the input.
-DefinedLayer moving(LayerSpec spec, const std::function<void(Shape& index, const Shape& in)>& source, const Resizing& resize = {}) {
+DefinedLayer moving(LayerSpec spec, const std::function<void(Shape& index, const Shape& in)>& source,
+                    const Resizing& resize = {}) {
     const auto element = [=](Shape index, const Arrays& in, const Arrays&) {
         source(index, in[0].shape);
         return in[0](index);
@@ -59,7 +60,8 @@ Params quantization(double scale, int zeroPoint) {
 } // namespace
 
 DefinedLayer pointwise(LayerSpec spec, const std::function<double(double)>& function) {
-    return byElement(std::move(spec), [=](const Shape& i, const Arrays& in, const Arrays&) { return function(in[0](i)); });
+    return byElement(std::move(spec),
+                     [=](const Shape& i, const Arrays& in, const Arrays&) { return function(in[0](i)); });
 }
 
 DefinedLayer relu(double slope) {
@@ -86,15 +88,21 @@ DefinedLayer batchNorm(int channels) {
 }
 
 DefinedLayer prelu(int channels) {
-    return byElement({"ChannelsPReLU", {}, {randomMat({1, channels})}}, [](const Shape& i, const Arrays& in, const Arrays& blobs) {
-        return in[0](i) * (in[0](i) > 0 ? 1 : blobs[0].values[i[1]]);
-    });
+    return byElement({"ChannelsPReLU", {}, {randomMat({1, channels})}},
+                     [](const Shape& i, const Arrays& in, const Arrays& blobs) {
+                         return in[0](i) * (in[0](i) > 0 ? 1 : blobs[0].values[i[1]]);
+                     });
 }
 
 DefinedLayer binary(const std::string& operation, bool asEltwise) {
-    const LayerSpec eltwise{"Eltwise", {{"operation", operation == "add" ? "sum" : operation == "mul" ? "prod" : "max"}}};
+    const LayerSpec eltwise{"Eltwise",
+                            {{"operation", operation == "add"   ? "sum"
+                                           : operation == "mul" ? "prod"
+                                                                : "max"}}};
     return byElement(asEltwise ? eltwise : binarySpec(operation), [=](const Shape& i, const Arrays& in, const Arrays&) {
-        return operation == "add" ? in[0](i) + in[1](i) : operation == "mul" ? in[0](i) * in[1](i) : std::max(in[0](i), in[1](i));
+        return operation == "add"   ? in[0](i) + in[1](i)
+               : operation == "mul" ? in[0](i) * in[1](i)
+                                    : std::max(in[0](i), in[1](i));
     });
 }
 
@@ -109,14 +117,18 @@ DefinedLayer constant(const cv::Mat& values) {
 DefinedLayer convolution(int inputs, int outputs, int size, int stride, int groups, bool bias) {
     return {convolutionSpec(inputs / groups, outputs, size, {{"stride", stride}, {"group", groups}}, bias),
             [=](const Arrays& in, const Arrays& blobs) {
-                const Array sums = ConvolutionCase::square(in[0].shape, outputs, size, stride, groups).sums(in[0], blobs[0]);
-                return Array::generate(sums.shape, [&](const Shape& i) { return sums(i) + (bias ? blobs[1].values[i[1]] : 0); });
+                const Array sums =
+                    ConvolutionCase::square(in[0].shape, outputs, size, stride, groups).sums(in[0], blobs[0]);
+                return Array::generate(sums.shape,
+                                       [&](const Shape& i) { return sums(i) + (bias ? blobs[1].values[i[1]] : 0); });
             }};
 }
 
 DefinedLayer dense(int inputs, int outputs) {
     const double range = 1.7 / std::sqrt(inputs);
-    return {{"InnerProduct", {{"num_output", outputs}, {"axis", 3}}, {randomMat({outputs, inputs}, -range, range), randomMat({1, outputs})}},
+    return {{"InnerProduct",
+             {{"num_output", outputs}, {"axis", 3}},
+             {randomMat({outputs, inputs}, -range, range), randomMat({1, outputs})}},
             [](const Arrays& in, const Arrays& blobs) {
                 const Array sums = referenceMatMul(in[0], permuted(blobs[0], {1, 0}));
                 return Array::generate(sums.shape, [&](const Shape& i) { return sums(i) + blobs[1](i); });
@@ -124,7 +136,8 @@ DefinedLayer dense(int inputs, int outputs) {
 }
 
 DefinedLayer matMul() {
-    return {{hasType("MatMul") ? "MatMul" : "InnerProduct"}, [](const Arrays& in, const Arrays&) { return referenceMatMul(in[0], in[1]); }};
+    return {{hasType("MatMul") ? "MatMul" : "InnerProduct"},
+            [](const Arrays& in, const Arrays&) { return referenceMatMul(in[0], in[1]); }};
 }
 
 DefinedLayer pooling(bool takesMaximum) {
@@ -149,13 +162,15 @@ DefinedLayer globalAverage() {
 }
 
 DefinedLayer softmax(int axis) {
-    return {{"Softmax", {{"axis", axis}}}, [=](const Arrays& in, const Arrays&) { return referenceSoftmax(in[0], axis); }};
+    return {{"Softmax", {{"axis", axis}}},
+            [=](const Arrays& in, const Arrays&) { return referenceSoftmax(in[0], axis); }};
 }
 
 DefinedLayer layerNorm() {
     // A wide epsilon, since a line may have a single value.
     const double epsilon = 0.25;
-    return byElement({"LayerNormalization", {{"axis", 3}, {"epsilon", epsilon}}}, [=](const Shape& i, const Arrays& in, const Arrays&) {
+    return byElement({"LayerNormalization", {{"axis", 3}, {"epsilon", epsilon}}}, [=](const Shape& i, const Arrays& in,
+                                                                                      const Arrays&) {
         const int length = in[0].shape[3];
         double mean = 0;
         double square = 0;
@@ -182,12 +197,13 @@ DefinedLayer concat(int axis) {
 
 DefinedLayer channels(int first, int end) {
     return moving(
-        {"Slice", {{"begin", ints({0, first})}, {"size", ints({-1, end - first})}}}, [=](Shape& i, const Shape&) { i[1] += first; },
-        [=](Shape& shape, const Arrays&) { shape[1] = end - first; });
+        {"Slice", {{"begin", ints({0, first})}, {"size", ints({-1, end - first})}}},
+        [=](Shape& i, const Shape&) { i[1] += first; }, [=](Shape& shape, const Arrays&) { shape[1] = end - first; });
 }
 
 DefinedLayer permute(const std::vector<int>& order) {
-    return {{"Permute", {{"order", ints(order)}}}, [=](const Arrays& in, const Arrays&) { return permuted(in[0], order); }};
+    return {{"Permute", {{"order", ints(order)}}},
+            [=](const Arrays& in, const Arrays&) { return permuted(in[0], order); }};
 }
 
 DefinedLayer shuffle(int groups) {
@@ -211,8 +227,13 @@ DefinedLayer padding() {
 
 DefinedLayer doubledSize() {
     return moving(
-        {"Resize", {{"interpolation", "nearest"}, {"zoom_factor", 2}}}, [](Shape& i, const Shape&) { i = {i[0], i[1], i[2] / 2, i[3] / 2}; },
-        [](Shape& shape, const Arrays&) { shape = {shape[0], shape[1], 2 * shape[2], 2 * shape[3]}; });
+        {"Resize", {{"interpolation", "nearest"}, {"zoom_factor", 2}}},
+        [](Shape& i, const Shape&) {
+            i = {i[0], i[1], i[2] / 2, i[3] / 2};
+        },
+        [](Shape& shape, const Arrays&) {
+            shape = {shape[0], shape[1], 2 * shape[2], 2 * shape[3]};
+        });
 }
 
 DefinedLayer quantize(double scale, int zeroPoint) {
@@ -226,12 +247,17 @@ DefinedLayer dequantize(double scale, int zeroPoint) {
 
 DefinedLayer quantizedConvolution(int inputs, int outputs, int size, int inZeroPoint, int outZeroPoint) {
     Params params = quantization(1, outZeroPoint);
-    params.insert(params.end(), {{"input_scale", 1.0}, {"input_zeropoint", inZeroPoint}, {"kernel_size", size}, {"pad", size / 2}, {"num_output", outputs}});
+    params.insert(params.end(), {{"input_scale", 1.0},
+                                 {"input_zeropoint", inZeroPoint},
+                                 {"kernel_size", size},
+                                 {"pad", size / 2},
+                                 {"num_output", outputs}});
     const cv::Mat multipliers(1, outputs, CV_32F, std::exp2(-std::round(std::log2(75 * size * std::sqrt(inputs)))));
     const std::vector blobs{randomArray({outputs, inputs, size, size}, Type::I8).toMat(Type::I8),
                             randomArray({1, outputs}, Type::I32, -900, 900).toMat(Type::I32), multipliers};
     return {{"ConvolutionInt8", params, blobs, CV_8S}, [=](const Arrays& in, const Arrays& terms) {
-                const Array sums = ConvolutionCase::square(in[0].shape, outputs, size).sums(in[0], terms[0], inZeroPoint);
+                const Array sums =
+                    ConvolutionCase::square(in[0].shape, outputs, size).sums(in[0], terms[0], inZeroPoint);
                 return Array::generate(sums.shape, [&](const Shape& i) {
                     return referenceRequantize(sums(i), terms[1].values[i[1]], terms[2].values[i[1]], outZeroPoint);
                 });
@@ -242,7 +268,9 @@ DefinedLayer int8Lookup() {
     Params params = quantization(1, 0);
     params.insert(params.end(), {{"input_scale", 1.0}, {"input_zeropoint", 0}});
     return byElement({"TanHInt8", params, {randomArray({1, 256}, Type::I8).toMat(Type::I8)}, CV_8S},
-                     [](const Shape& i, const Arrays& in, const Arrays& blobs) { return blobs[0].values[static_cast<size_t>(in[0](i) + 128)]; });
+                     [](const Shape& i, const Arrays& in, const Arrays& blobs) {
+                         return blobs[0].values[static_cast<size_t>(in[0](i) + 128)];
+                     });
 }
 
 void putWeightsOnAGrid(LayerSpec& product) {

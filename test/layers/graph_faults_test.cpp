@@ -35,7 +35,8 @@ public:
     using Layer::Layer;
     static cv::Ptr<Layer> create(cv::dnn::LayerParams& params) { return cv::makePtr<CopyingDelegate>(params); }
 
-    void forward(cv::InputArrayOfArrays inputs, cv::OutputArrayOfArrays outputs, cv::OutputArrayOfArrays internals) override {
+    void forward(cv::InputArrayOfArrays inputs, cv::OutputArrayOfArrays outputs,
+                 cv::OutputArrayOfArrays internals) override {
         if (inputs.depth() != CV_32F)
             return forward_fallback(inputs, outputs, internals);
         std::vector<cv::Mat> from{inputs.getMat(0).clone()};
@@ -115,7 +116,8 @@ TEST(GraphFaults, OpenCLIsSwitchedOffForOneForward) {
         cv::dnn::Net net = loadExample();
         for (int run = 0; run < 3; ++run) {
             cv::ocl::setUseOpenCL(run != off);
-            EXPECT_TRUE(isClose(classify(net, digit), expected, fp32Tolerance)) << "forward " << run << ", off in " << off;
+            EXPECT_TRUE(isClose(classify(net, digit), expected, fp32Tolerance))
+                << "forward " << run << ", off in " << off;
         }
     }
 }
@@ -124,7 +126,8 @@ TEST(GraphFaults, OneArrayIsEditedAndGivenAgain) {
     for (const bool isConstant : {false, true}) {
         NetSpec spec{{image({1})}};
         cv::Mat weight = image({7});
-        isConstant ? spec.add(binarySpec("mul"), {0, spec.add({"Const", {}, {weight}}, {})}) : spec.then({"Scale", {}, {weight}});
+        isConstant ? spec.add(binarySpec("mul"), {0, spec.add({"Const", {}, {weight}}, {})})
+                   : spec.then({"Scale", {}, {weight}});
         cv::dnn::Net net = spec.build();
         for (const double k : {1, 2, 3}) {
             net.setParam(1, 0, weight = k);
@@ -140,7 +143,9 @@ TEST(GraphFaults, IntegerConstantsStayExact) {
     NetSpec spec{{image({0})}};
     // Net wants a reader for each input.
     spec.then({"ReLU"});
-    const auto integer = [&](int value) { return spec.add({"Const", {}, {image({1.0 * value}, Type::I32)}, CV_32S}, {}); };
+    const auto integer = [&](int value) {
+        return spec.add({"Const", {}, {image({1.0 * value}, Type::I32)}, CV_32S}, {});
+    };
     spec.add({"NaryEltwise", {{"operation", "add"}}, {}, CV_32S}, {integer(16777217), integer(0)});
     cv::dnn::Net net = spec.build();
     EXPECT_EQ(Array(spec.run(net)[0]).values, std::vector<double>{16777217});

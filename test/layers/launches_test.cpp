@@ -53,7 +53,8 @@ TEST_P(Launches, SplitAndJoinStage) {
     const int both = silu(width, 2 * width, 1, 0);
     std::vector<int> parts{net.add(channels(0, width), {both}), net.add(channels(width, 2 * width), {both})};
     for (int bottleneck = 0; bottleneck < 2; ++bottleneck)
-        parts.push_back(net.add(binary("add"), {parts.back(), silu(width, width, 3, silu(width, width, 3, parts.back()))}));
+        parts.push_back(
+            net.add(binary("add"), {parts.back(), silu(width, width, 3, silu(width, width, 3, parts.back()))}));
     silu(4 * width, width, 1, net.add(concat(1), parts));
     EXPECT_LE(count(), 8) << graph;
 }

@@ -28,7 +28,9 @@ RandomGraph::RandomGraph(bool isQuantized) : isQuantized_(isQuantized) {
     const auto isUsers = [](const DefinedLayer& layer) { return layer.spec.type.rfind("Foreign", 0) == 0; };
     for (int steps = pick(3, 12); steps > 0 || std::all_of(net.layers.begin(), net.layers.end(), isUsers); --steps) {
         int value = grow(source());
-        const auto isLarge = [&](const std::vector<Array>& samples) { return cv::norm(samples[value].values, cv::NORM_INF) > 8; };
+        const auto isLarge = [&](const std::vector<Array>& samples) {
+            return cv::norm(samples[value].values, cv::NORM_INF) > 8;
+        };
         if (isQuantized)
             value = rounded(value);
         else if (isLarge(samples_[0]) || isLarge(samples_[1]))
@@ -146,7 +148,8 @@ int RandomGraph::addConvolution(int in) {
     const int inputs = shapeOfValue(in)[1];
     const int groups = oneIn(4) ? inputs : inputs % 2 == 0 && oneIn(6) ? 2 : 1;
     const int outputs = groups > 1 || oneIn(2) ? inputs : drawChannels();
-    const int result = add(product(convolution(inputs, outputs, oneOf<int>({1, 3}), oneIn(6) ? 2 : 1, groups, oneIn(2))), {in});
+    const int result =
+        add(product(convolution(inputs, outputs, oneOf<int>({1, 3}), oneIn(6) ? 2 : 1, groups, oneIn(2))), {in});
     if (oneIn(3))
         return add(relu(), {result});
     return !isQuantized_ && oneIn(4) ? add(binary("mul"), {result, add(sigmoid(), {result})}) : result;
@@ -163,7 +166,8 @@ int RandomGraph::addPointwise(int in) {
 int RandomGraph::addJoin(int in) {
     if (oneIn(8)) {
         const int weights = add(constant(randomArray({1, shapeOfValue(in)[1], 1, 1}, Type::I8).toMat() / 128), {});
-        return add({hasType("NaryEltwise") ? binarySpec("mul") : LayerSpec{"Scale"}, binary("mul").definition}, {in, weights});
+        return add({hasType("NaryEltwise") ? binarySpec("mul") : LayerSpec{"Scale"}, binary("mul").definition},
+                   {in, weights});
     }
     std::vector<int> parts{in, partnerOf(in)};
     std::swap(parts[0], parts[pick(0, 1)]);
@@ -177,8 +181,8 @@ int RandomGraph::addJoin(int in) {
 int RandomGraph::addView(int in) {
     const int count = shapeOfValue(in)[1];
     const int first = pick(0, count / 2);
-    return add(oneOf<DefinedLayer>({permute({0, 1, 3, 2}), asRow(), shuffle(count % 2 == 0 ? 2 : 1), channels(first, pick(first + 1, count)),
-                                    channels(count / 2, count)}),
+    return add(oneOf<DefinedLayer>({permute({0, 1, 3, 2}), asRow(), shuffle(count % 2 == 0 ? 2 : 1),
+                                    channels(first, pick(first + 1, count)), channels(count / 2, count)}),
                {in});
 }
 
@@ -221,7 +225,9 @@ int RandomGraph::addInt8Layers(int in) {
     const int inZeroPoint = pick(-20, 20);
     const int outZeroPoint = pick(-20, 20);
     int steps = add(quantize(quantizationStep, inZeroPoint), {in});
-    steps = add(quantizedConvolution(shapeOfValue(in)[1], drawChannels(), oneOf<int>({1, 3}), inZeroPoint, outZeroPoint), {steps});
+    steps =
+        add(quantizedConvolution(shapeOfValue(in)[1], drawChannels(), oneOf<int>({1, 3}), inZeroPoint, outZeroPoint),
+            {steps});
     if (oneIn(2))
         steps = add(int8Lookup(), {steps});
     return add(dequantize(quantizationStep, outZeroPoint), {steps});

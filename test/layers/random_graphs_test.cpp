@@ -18,7 +18,8 @@ testing::AssertionResult agrees(const Array& actual, const Array& expected, doub
 class Scenario {
 public:
     explicit Scenario(Numbers numbers)
-        : numbers_(numbers), graph_(numbers == Numbers::Int8), wanted_(graph_.drawOutputs()), net_(graph_.net.spec.build(target())) {
+        : numbers_(numbers), graph_(numbers == Numbers::Int8), wanted_(graph_.drawOutputs()),
+          net_(graph_.net.spec.build(target())) {
         // OpenCV demotes the FP16 target on some devices.
         setOption(net_, "precision", numbers == Numbers::Fp16 ? "fp16" : "fp32");
         setOption(net_, "strict", "1");
@@ -35,7 +36,8 @@ public:
             check();
         }
         const Report layers = report(net_);
-        return static_cast<int>(std::count_if(layers.begin(), layers.end(), [](const LayerReport& layer) { return layer.place == Place::Fused; }));
+        return static_cast<int>(std::count_if(layers.begin(), layers.end(),
+                                              [](const LayerReport& layer) { return layer.place == Place::Fused; }));
     }
 
 private:
@@ -87,12 +89,14 @@ private:
 
     void check() {
         const std::vector<Array> expected = graph_.net.values();
-        SCOPED_TRACE("input " + toString(expected[0].shape) + ", outputs " + toString(wanted_) + ", after changes of:" + history_);
+        SCOPED_TRACE("input " + toString(expected[0].shape) + ", outputs " + toString(wanted_) +
+                     ", after changes of:" + history_);
         std::vector<cv::Mat> outputs;
         ASSERT_NO_THROW(outputs = forward());
         const double tolerance = numbers_ == Numbers::Int8 ? 0 : numbers_ == Numbers::Fp16 ? 1e-2 : 1e-5;
         for (size_t i = 0; i < wanted_.size(); ++i)
-            ASSERT_TRUE(agrees(Array(outputs[i]), expected[wanted_[i]], tolerance)) << "layer " << wanted_[i] << '\n' << describeGraph(net_);
+            ASSERT_TRUE(agrees(Array(outputs[i]), expected[wanted_[i]], tolerance)) << "layer " << wanted_[i] << '\n'
+                                                                                    << describeGraph(net_);
     }
 
     Numbers numbers_;

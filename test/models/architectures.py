@@ -48,11 +48,15 @@ class YoloV8Nano(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.to8 = nn.Sequential(unit(3, 16, 3, 2), unit(16, 32, 3, 2), SplitBlock(32, 32, 1), unit(32, 64, 3, 2), SplitBlock(64, 64))
+        self.to8 = nn.Sequential(
+            unit(3, 16, 3, 2), unit(16, 32, 3, 2), SplitBlock(32, 32, 1), unit(32, 64, 3, 2), SplitBlock(64, 64)
+        )
         self.to16 = nn.Sequential(unit(64, 128, 3, 2), SplitBlock(128, 128))
         self.to32 = nn.Sequential(unit(128, 256, 3, 2), SplitBlock(256, 256, 1), unit(256, 128))
         self.pyramid = unit(512, 256)
-        self.neck = nn.ModuleList(SplitBlock(*sizes, 1, False) for sizes in ((384, 128), (192, 64), (192, 128), (384, 256)))
+        self.neck = nn.ModuleList(
+            SplitBlock(*sizes, 1, False) for sizes in ((384, 128), (192, 64), (192, 128), (384, 256))
+        )
         self.down = nn.ModuleList(unit(c, c, 3, 2) for c in (64, 128))
         self.heads = nn.ModuleList(
             nn.Sequential(unit(c, width, 3), unit(width, width, 3), nn.Conv2d(width, width, 1))
@@ -68,7 +72,9 @@ class YoloV8Nano(nn.Module):
         at8 = self.neck[1](torch.cat([nn.functional.interpolate(at16, scale_factor=2.0), at8], 1))
         at16 = self.neck[2](torch.cat([self.down[0](at8), at16], 1))
         at32 = self.neck[3](torch.cat([self.down[1](at16), at32], 1))
-        levels = [torch.cat([self.heads[2 * i](x), self.heads[2 * i + 1](x)], 1) for i, x in enumerate((at8, at16, at32))]
+        levels = [
+            torch.cat([self.heads[2 * i](x), self.heads[2 * i + 1](x)], 1) for i, x in enumerate((at8, at16, at32))
+        ]
         return torch.cat([level.view(1, 144, -1) for level in levels], 2)
 
 
@@ -183,7 +189,10 @@ def architectures(small: bool) -> dict[str, Architecture]:
         "unet": (lambda: UNet(8 if small else 64), (1, 3, 32, 48) if small else (1, 3, 256, 256)),
         "crnn": (lambda: Crnn(8 if small else 64), (1, 1, 32, 48 if small else 128)),
         "vit_s": (lambda: timm.create_model("vit_small_patch16_224", img_size=size, depth=2 if small else 12), image),
-        "densenet121": (lambda: models.DenseNet(8, (2, 3), 16, num_classes=classes) if small else models.densenet121(), image),
+        "densenet121": (
+            lambda: models.DenseNet(8, (2, 3), 16, num_classes=classes) if small else models.densenet121(),
+            image,
+        ),
     } | ({} if small else only_timed())
 
 

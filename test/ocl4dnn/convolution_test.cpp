@@ -41,7 +41,8 @@ void checkConvolution(Harness& harness, const ConvolutionCase& problem, const Va
         return last ? harness.channelsLastInput(values, type) : harness.input(values, type);
     };
 
-    const Tensor out = variant.writesChannelsLast ? harness.channelsLastOutput(shape, type) : harness.output(shape, type);
+    const Tensor out =
+        variant.writesChannelsLast ? harness.channelsLastOutput(shape, type) : harness.output(shape, type);
     const Expr affine = call("add", {call("mul", {Expr::sum(), scale.constant()}), bias.constant()});
     const Expr sum = call("add", {input(residual, variant.writesChannelsLast), affine});
     Convolution convolution{input(images, variant.readsChannelsLast),
@@ -97,7 +98,8 @@ TEST(Convolution, EveryTileOnMatrixUnitDevices) {
             forEachTile([&](const Plan::Chooser& chooser) {
                 Harness harness(true, {precision}, chooser);
                 const double tolerance = precision == Precision::Fp32 ? fp32Tolerance : fp16Tolerance;
-                checkConvolution(harness, problem, problem.in[1] == 3 ? Variant{Type::F32, tolerance} : channelsLast(tolerance));
+                checkConvolution(harness, problem,
+                                 problem.in[1] == 3 ? Variant{Type::F32, tolerance} : channelsLast(tolerance));
             });
         }
     }
@@ -106,7 +108,8 @@ TEST(Convolution, EveryTileOnMatrixUnitDevices) {
 TEST(Convolution, RandomGeometries) {
     for (int trial = 0; trial < 60; ++trial) {
         Harness harness(trial % 2 == 0);
-        checkConvolution(harness, ConvolutionCase::random(), {Type::F32, fp32Tolerance, trial % 5 != 0, trial % 3 != 0, trial % 4 < 2});
+        checkConvolution(harness, ConvolutionCase::random(),
+                         {Type::F32, fp32Tolerance, trial % 5 != 0, trial % 3 != 0, trial % 4 < 2});
     }
 }
 
@@ -119,7 +122,8 @@ TEST(Convolution, RandomGeometriesInFp16Precision) {
     };
     for (int trial = 0; trial < 40; ++trial) {
         Harness harness(trial % 2 == 0, {Precision::Fp16}, halves);
-        checkConvolution(harness, ConvolutionCase::random(), {Type::F32, fp16Tolerance, trial % 5 != 0, trial % 3 != 0, trial % 4 < 2});
+        checkConvolution(harness, ConvolutionCase::random(),
+                         {Type::F32, fp16Tolerance, trial % 5 != 0, trial % 3 != 0, trial % 4 < 2});
     }
 }
 
@@ -196,8 +200,9 @@ TEST(Convolution, LargeDepthwiseInQuads) {
 }
 
 TEST(Convolution, DepthwiseInQuadsOfChannels) {
-    for (const ConvolutionCase& problem : {ConvolutionCase::square({2, 12, 5, 7}, 12, 3, 1, 12), ConvolutionCase::square({1, 8, 83, 61}, 8, 3, 2, 8),
-                                           ConvolutionCase::square({1, 8, 37, 31}, 8, 5, 1, 8)}) {
+    for (const ConvolutionCase& problem :
+         {ConvolutionCase::square({2, 12, 5, 7}, 12, 3, 1, 12), ConvolutionCase::square({1, 8, 83, 61}, 8, 3, 2, 8),
+          ConvolutionCase::square({1, 8, 37, 31}, 8, 5, 1, 8)}) {
         Harness harness(true, {}, {}, withComputeUnits(1));
         checkConvolution(harness, problem, channelsLast());
         EXPECT_TRUE(harness.defines("ALIGNED 1"));

@@ -26,7 +26,8 @@ struct Requantization {
     Expr formula(size_t laterAxes = 0) const {
         Shape shape = bias.shape;
         shape.resize(1 + laterAxes, 1);
-        const Expr value = requantizedSum(bias.constant(Type::I32).reshaped(shape), multipliers.constant().reshaped(shape), zeroPoint);
+        const Expr value =
+            requantizedSum(bias.constant(Type::I32).reshaped(shape), multipliers.constant().reshaped(shape), zeroPoint);
         return usesTable ? call("lookup", {value, Expr::table(table.constant(Type::I8))}) : value;
     }
 
@@ -46,8 +47,10 @@ void checkInt8Convolution(Harness& harness, const ConvolutionCase& problem, bool
     const Requantization requantization(problem.outputs, weights.shape[1] * problem.window.taps());
     const int fill = pick(-128, 127);
     const Tensor in = channelsLast ? harness.channelsLastInput(images, Type::I8) : harness.input(images, Type::I8);
-    const Tensor out = channelsLast ? harness.channelsLastOutput(problem.outShape(), Type::I8) : harness.output(problem.outShape(), Type::I8);
-    planConvolution(harness.plan, {in, weights.constant(Type::I8), out, problem.window, requantization.formula(problem.in.size() - 2), fill});
+    const Tensor out = channelsLast ? harness.channelsLastOutput(problem.outShape(), Type::I8)
+                                    : harness.output(problem.outShape(), Type::I8);
+    planConvolution(harness.plan, {in, weights.constant(Type::I8), out, problem.window,
+                                   requantization.formula(problem.in.size() - 2), fill});
     EXPECT_TRUE(isClose(harness.result(out), requantization.apply(problem.sums(images, weights, fill), 1), 0));
 }
 

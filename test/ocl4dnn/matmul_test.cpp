@@ -41,7 +41,7 @@ void checkMatMul(Harness& harness, const MatMulCase& problem, double tolerance) 
     const Expr sum =
         call("add", {call("mul", {Expr::sum(), 0.5F}), call("mul", {operand(bias, false, problem.constantB), -2.0F})});
     planMatMul(harness.plan, {operand(a, problem.transposeA, false), operand(b, problem.transposeB, problem.constantB),
-               out, call("rectify", {sum, 1.0F, 0.0F, INFINITY})});
+                              out, call("rectify", {sum, 1.0F, 0.0F, INFINITY})});
     const Array expected =
         Array::generate(sums.shape, [&](const Shape& i) { return std::max(0.5 * sums(i) - 2 * bias(i), 0.0); });
     EXPECT_TRUE(isClose(harness.result(out), expected, tolerance));
@@ -195,7 +195,8 @@ TEST(MatMul, SplitProductIsWithinTwiceThePlainError) {
                 relativeError(plainProduct(operands[0], operands[1], FloatKernel::Portable, unsplit), exact);
             double split = 0;
             forEachTile([&](const Plan::Chooser& chooser) {
-                split = std::max(split, relativeError(plainProduct(operands[0], operands[1], FloatKernel::Mma, chooser), exact));
+                split = std::max(
+                    split, relativeError(plainProduct(operands[0], operands[1], FloatKernel::Mma, chooser), exact));
             });
             std::cout << cv::format("  k %-6d %-9s plain %.2e split %.2e\n", k, name, plain, split);
             EXPECT_LT(plain, fp32Tolerance);

@@ -171,7 +171,8 @@ TEST(Growth, SetUpIsLinearInTheNumberOfLayers) {
     const auto setUp = [](size_t layers) {
         NetSpec spec{{randomMat({1, 4, 3, 3})}};
         for (int stream = 0; spec.layers.size() < layers; stream = spec.then({"ReLU"}))
-            spec.add({"Eltwise", {{"coeff", reals({0.125, 0.5})}}}, {spec.add(convolutionSpec(4, 4, 1), {stream}), stream});
+            spec.add({"Eltwise", {{"coeff", reals({0.125, 0.5})}}},
+                     {spec.add(convolutionSpec(4, 4, 1), {stream}), stream});
         const cv::Mat expected = spec.reference()[0];
         const int64_t heap = heapBytes();
         const double start = threadSeconds();

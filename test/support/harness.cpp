@@ -26,7 +26,8 @@ Tensor withChannelsLast(Tensor images) {
 
 /// Where each element lies, from the view's offset on.
 Array positionsOf(const Tensor& view) {
-    return Array::generate(view.shape, [&](const Shape& i) { return std::inner_product(i.begin(), i.end(), view.strides.begin(), 0); });
+    return Array::generate(
+        view.shape, [&](const Shape& i) { return std::inner_product(i.begin(), i.end(), view.strides.begin(), 0); });
 }
 
 } // namespace

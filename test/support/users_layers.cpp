@@ -27,7 +27,8 @@ class HostLayer : public UsersLayer {
 public:
     using UsersLayer::UsersLayer;
 
-    void forward(InputArrayOfArrays inputArrays, OutputArrayOfArrays outputArrays, OutputArrayOfArrays internals) override {
+    void forward(InputArrayOfArrays inputArrays, OutputArrayOfArrays outputArrays,
+                 OutputArrayOfArrays internals) override {
         if (inputArrays.depth() != CV_32F)
             return forward_fallback(inputArrays, outputArrays, internals);
         std::vector<cv::Mat> inputs;

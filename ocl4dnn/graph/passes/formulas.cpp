@@ -15,7 +15,8 @@ bool mergeInto(Rewriter& rewriter, int node, const Tensor& operand) {
         if (leaf.tensor.storage != operand.storage)
             return;
         // Through a broadcast, each element would be computed many times.
-        const auto formula = leaf.tensor.count() <= producer->out.count() ? formulaOf(leaf.tensor, *producer) : std::nullopt;
+        const auto formula =
+            leaf.tensor.count() <= producer->out.count() ? formulaOf(leaf.tensor, *producer) : std::nullopt;
         mergeable &= formula.has_value();
         leaf = formula.value_or(leaf);
     });

@@ -73,7 +73,8 @@ private:
 
     void followInput(Node& node) {
         const auto* convolution = node.as<Convolution>();
-        if ((convolution && !convolution->isDepthwise()) || node.as<MatMul>() || node.as<Attention>() || needsRowMajor(node))
+        if ((convolution && !convolution->isDepthwise()) || node.as<MatMul>() || node.as<Attention>() ||
+            needsRowMajor(node))
             return;
         const int weight = node.as<Normalization>() ? need : node.as<Assign>() ? preference : speed + preference;
         const std::vector<Tensor*> inputs = node.reads();

@@ -14,7 +14,8 @@ void fuseNormSums(Graph& graph) {
         const auto formula = sum && sum->formula.function == "add" ? formulaOf(norm->in, *sum) : std::nullopt;
         // The kernel walks both terms in step, so neither may be broadcast.
         const auto isTerm = [](const Expr& term) {
-            return term.kind == Expr::Kind::Input && isFloat(term.tensor.type) && inOrderOf(term.tensor, term.tensor).isDense();
+            return term.kind == Expr::Kind::Input && isFloat(term.tensor.type) &&
+                   inOrderOf(term.tensor, term.tensor).isDense();
         };
         // The sum is computed later now, so no other node may need it before the norm.
         const std::vector<int>& readers = rewriter.edges.readers[Graph::valueOf(norm->in)];

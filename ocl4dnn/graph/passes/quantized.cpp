@@ -25,7 +25,8 @@ bool convertsWhole(const Expr& formula, const char* function) {
 std::optional<Quantized> quantizedForm(const Rewriter& rewriter, const Tensor& view) {
     const int node = rewriter.edges.producerOf(view);
     const auto* producer = rewriter.find<Assign>(node);
-    const auto formula = producer && convertsWhole(producer->formula, "dequantize") ? formulaOf(view, *producer) : std::nullopt;
+    const auto formula =
+        producer && convertsWhole(producer->formula, "dequantize") ? formulaOf(view, *producer) : std::nullopt;
     if (!formula || formula->arguments[0].tensor.type != Type::I8)
         return std::nullopt;
     return Quantized{formula->arguments[0].tensor, formula->arguments[1].number, formula->arguments[2].number, node};
@@ -33,16 +34,21 @@ std::optional<Quantized> quantizedForm(const Rewriter& rewriter, const Tensor& v
 
 /// The weights on the host, also where a node dequantizes them. Empty if they are not known.
 std::vector<double> knownWeights(const Rewriter& rewriter, const Tensor& weights) {
-    const auto known = [](const Expr& operand) { return operand.kind == Expr::Kind::Number || operand.tensor.storage->kind == Storage::Kind::Constant; };
+    const auto known = [](const Expr& operand) {
+        return operand.kind == Expr::Kind::Number || operand.tensor.storage->kind == Storage::Kind::Constant;
+    };
     if (known(weights))
         return weights.hostValues();
     const auto* producer = rewriter.find<Assign>(rewriter.edges.producerOf(weights));
-    const auto formula = producer && producer->formula.function == "dequantize" ? formulaOf(weights, *producer) : std::nullopt;
-    if (!formula || formula->count(Expr::Kind::Call) != 1 || !std::all_of(formula->arguments.begin(), formula->arguments.end(), known))
+    const auto formula =
+        producer && producer->formula.function == "dequantize" ? formulaOf(weights, *producer) : std::nullopt;
+    if (!formula || formula->count(Expr::Kind::Call) != 1 ||
+        !std::all_of(formula->arguments.begin(), formula->arguments.end(), known))
         return {};
     std::array<std::vector<double>, 3> parts;
     std::transform(formula->arguments.begin(), formula->arguments.end(), parts.begin(), [&](const Expr& operand) {
-        return operand.kind == Expr::Kind::Number ? std::vector<double>(weights.count(), operand.number) : operand.tensor.hostValues();
+        return operand.kind == Expr::Kind::Number ? std::vector<double>(weights.count(), operand.number)
+                                                  : operand.tensor.hostValues();
     });
     for (size_t i = 0; i < parts[0].size(); ++i)
         parts[0][i] = (parts[0][i] - parts[2][i]) * parts[1][i];
@@ -85,14 +91,17 @@ bool sumInIntegers(const Rewriter& rewriter, const Quantized& input, Tensor& wei
     cv::Mat_<int> shares(1, channels);
     for (int channel = 0; channel < channels; ++channel) {
         auto* row = steps.ptr<int8_t>(channel);
-        scales(channel) = static_cast<float>(input.scale * recoverRow(&real[size_t{1} * channel * length], length, row));
+        scales(channel) =
+            static_cast<float>(input.scale * recoverRow(&real[size_t{1} * channel * length], length, row));
         if (!std::isnormal(scales(channel)))
             return false;
         shares(channel) = -static_cast<int>(input.zeroPoint) * std::accumulate(row, row + length, 0);
     }
     Shape perChannel(out.size() - channelAxis, 1);
     perChannel[0] = channels;
-    const auto operand = [&](const cv::Mat& values) { return Tensor::constant(values).reshaped(perChannel).broadcast(out); };
+    const auto operand = [&](const cv::Mat& values) {
+        return Tensor::constant(values).reshaped(perChannel).broadcast(out);
+    };
     weights = Tensor::constant(steps).reshaped(weights.shape);
     epilogue = epilogue.of(call("mul", {call("add", {Expr::sum(), operand(shares)}), operand(scales)}));
     return true;
@@ -172,8 +181,9 @@ void dequantizeInRegisters(Rewriter& rewriter, int position) {
         }
     });
     const std::vector<Expr>& outer = assign.formula.arguments;
-    if (assign.formula.function == "quantize" && convertsWhole(outer[0], "dequantize") && outer[0].arguments[1] == outer[1] &&
-        outer[0].arguments[2] == outer[2] && outer[0].arguments[0].tensor.type == Type::I8)
+    if (assign.formula.function == "quantize" && convertsWhole(outer[0], "dequantize") &&
+        outer[0].arguments[1] == outer[1] && outer[0].arguments[2] == outer[2] &&
+        outer[0].arguments[0].tensor.type == Type::I8)
         assign.formula = Expr(outer[0].arguments[0]);
     rewriter.replace(position, assign);
 }
