@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(ocl4dnn VERSION 0.2.0 DESCRIPTION "OpenCL kernels for OpenCV's DNN module" LANGUAGES CXX)
+project(ocl4dnn VERSION 0.3.0 DESCRIPTION "OpenCL kernels for OpenCV's DNN module" LANGUAGES CXX)
 
 if(PROJECT_IS_TOP_LEVEL)
     option(BUILD_TESTING "Build the tests and the benchmark" ON)

@@ -1,22 +1,26 @@
-"""Times cuDNN and cuBLAS through PyTorch on the work that ocl4dnn_bench times, and prints the same rows."""
+"""Times PyTorch on the work that ocl4dnn_bench times, and prints the same rows."""
 
 from __future__ import annotations
 
+import argparse
 import copy
+import multiprocessing
+import os
 import statistics
 import sys
 import time
 from collections.abc import Callable
 from functools import partial
+from multiprocessing.synchronize import Barrier, Lock
 from pathlib import Path
 
 import torch
 from torch import Tensor
+from torch._inductor import config as inductor
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "test" / "models"))
 from architectures import architectures, untrained
 
-MODELS = [("resnet50", 1), ("resnet50", 32), ("mobilenet_v2", 1), ("efficientnet_b0", 1), ("vit_s", 1)]
 SIZES = [(4096, 4096, 4096), (1024, 1024, 1024), (197, 3072, 768), (32, 4096, 4096), (1, 4096, 4096)]
 CALLS = 20
 
@@ -48,26 +52,51 @@ def print_figure(work: str, who: str, milliseconds: float, result: Tensor, expec
     print(f"figure\t{work}\t{who}\t{milliseconds:.4g}\tms\t{error:.1e}", flush=True)
 
 
-def time_model(name: str, batch: int) -> None:
-    """From a pageable host tensor to a host tensor, as for the plugin."""
+def configure() -> None:
+    torch.backends.cudnn.allow_tf32 = False
+    torch.backends.cuda.matmul.allow_tf32 = False
+    torch.backends.cudnn.benchmark = True
+    torch.set_grad_enabled(False)
+    # This folds batch norm.
+    inductor.freezing = True
+
+
+def time_model(argument: str, compiled: Barrier, turn: Lock) -> None:
+    """From a pageable FP32 host tensor to a host tensor, as for the plugin, with each form in a CUDA graph."""
+    configure()
+    file, _, size = argument.partition(":")
+    name = Path(file).stem
     construct, shape = architectures(small=False)[name]
+    batch = int(size or shape[0])
     model = untrained(construct, shape).cuda()
     host = torch.randn(batch, *shape[1:])
     device = host.cuda()
     expected = copy.deepcopy(model).double()(device.double())
-    graph, result = capture(lambda: model(device), 1)
+    last = torch.channels_last if device.dim() == 4 else torch.contiguous_format
+    floats = torch.compile(copy.deepcopy(model))
+    halves = torch.compile(copy.deepcopy(model).half().to(memory_format=last))
+    forms: dict[str, Callable[[], Tensor]] = {
+        "cuDNN": lambda: model(device),
+        "torch.compile": lambda: floats(device),
+        "torch.compile FP16": lambda: halves(device.to(torch.half, memory_format=last)).float(),
+    }
+    # Models compile side by side. cuDNN picks its kernels by their times, so it must do that again in its turn, and
+    # it keeps its picks apart by this flag.
+    with torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True, allow_tf32=False):
+        for form in forms.values():
+            form()
+    torch.cuda.synchronize()
+    compiled.wait()
 
-    def replay() -> Tensor:
+    def replay(graph: torch.cuda.CUDAGraph, result: Tensor) -> Tensor:
         device.copy_(host)
         graph.replay()
         return result.cpu()
 
-    def eager() -> Tensor:
-        scores: Tensor = model(host.cuda())
-        return scores.cpu()
-
-    for who, run in (("cuDNN in a CUDA graph", replay), ("cuDNN eager", eager)):
-        print_figure(f"{name}, batch {batch}", who, median_milliseconds(run), run(), expected)
+    with turn:
+        for who, form in forms.items():
+            run = partial(replay, *capture(form, 1))
+            print_figure(f"{name}, batch {batch}", who, median_milliseconds(run), run(), expected)
 
 
 def time_product(work: str, who: str, product: Callable[[Tensor, Tensor], Tensor], a: Tensor, b: Tensor) -> None:
@@ -81,22 +110,32 @@ def time_product(work: str, who: str, product: Callable[[Tensor, Tensor], Tensor
     print_figure(work, who, median_milliseconds(replay) / CALLS, result, a.double() @ b.double().T)
 
 
+def time_products() -> None:
+    configure()
+    for m, n, k in SIZES:
+        a, b = (2 * torch.rand(rows, k, device="cuda") - 1 for rows in (m, n))
+        time_product(f"float product {m}x{n}x{k}", "cuBLAS FP32", torch.mm, a, b)
+        time_product(f"float product {m}x{n}x{k}", "cuBLAS FP16", torch.mm, a.half(), b.half())
+    a, b = (torch.randint(-128, 128, (4096, 4096), dtype=torch.int8, device="cuda") for _ in range(2))
+    time_product("int8 product 4096x4096x4096", "cuBLAS int8", torch._int_mm, a, b)
+
+
 def main() -> None:
-    torch.backends.cudnn.allow_tf32 = False
-    torch.backends.cuda.matmul.allow_tf32 = False
-    torch.backends.cudnn.benchmark = True
-    print(
-        f"device\t{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, cuDNN {torch.backends.cudnn.version()}"
-    )
-    with torch.no_grad():
-        for name, batch in MODELS:
-            time_model(name, batch)
-        for m, n, k in SIZES:
-            a, b = (2 * torch.rand(rows, k, device="cuda") - 1 for rows in (m, n))
-            time_product(f"float product {m}x{n}x{k}", "cuBLAS FP32", torch.mm, a, b)
-            time_product(f"float product {m}x{n}x{k}", "cuBLAS FP16", torch.mm, a.half(), b.half())
-        a, b = (torch.randint(-128, 128, (4096, 4096), dtype=torch.int8, device="cuda") for _ in range(2))
-        time_product("int8 product 4096x4096x4096", "cuBLAS int8", torch._int_mm, a, b)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="*", help="NAME.onnx or NAME.onnx:BATCH, as for ocl4dnn_bench")
+    models = parser.parse_args().models
+    cudnn = torch.backends.cudnn.version()
+    print(f"device\t{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, cuDNN {cudnn}", flush=True)
+    os.environ.update(TORCHINDUCTOR_COMPILE_THREADS="2", OMP_NUM_THREADS="2")
+    context = multiprocessing.get_context("spawn")
+    shared = context.Barrier(max(len(models), 1), timeout=900), context.Lock()
+    processes = [context.Process(target=time_model, args=(model, *shared)) for model in models]
+    for process in processes:
+        process.start()
+    for process in processes:
+        process.join()
+    time_products()
+    sys.exit(any(process.exitcode for process in processes))
 
 
 if __name__ == "__main__":
