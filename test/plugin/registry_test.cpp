@@ -85,7 +85,7 @@ TEST(Options, IgnoreCaseAndListTheRightValues) {
 TEST(Options, OfOneNetOverrideTheDefaultsAndLeaveOtherNetsAlone) {
     NetSpec spec{{randomMat({2, 5})}};
     spec.then({"ReLU"});
-    spec.then({"CumSum"});
+    spec.then({"CumSum", {{"axis", 1}}});
     cv::dnn::Net strict = spec.build();
     cv::dnn::Net other = spec.build();
     spec.run(strict);

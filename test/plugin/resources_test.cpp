@@ -62,6 +62,8 @@ protected:
         const cv::Mat image = randomDigit();
         cv::dnn::Net sound = loadExample(model);
         const cv::Mat expected = classify(sound, image);
+        // OpenCV keeps a blob on the host if it cannot allocate it. Nothing fuses across that, so roundings differ.
+        const double tolerance = kind == Spy::CreateBuffer ? 1e-6 : 0;
         int thrown = 0;
         for (int64_t call = 1;; ++call) {
             cv::dnn::Net net = loadExample(model);
@@ -70,7 +72,7 @@ protected:
             spy->resetCounts();
             spy->failAt[kind] = call;
             try {
-                EXPECT_TRUE(isClose(classify(net, image), expected, 0)) << "call " << call << " of kind " << kind;
+                EXPECT_TRUE(isClose(classify(net, image), expected, tolerance)) << "call " << call << " of kind " << kind;
             } catch (const cv::Exception&) {
                 ++thrown;
             }
@@ -78,7 +80,7 @@ protected:
             spy->resetCounts();
             if (!reached)
                 return thrown;
-            EXPECT_TRUE(isClose(classify(net, image), expected, 0)) << "after call " << call << " of kind " << kind;
+            EXPECT_TRUE(isClose(classify(net, image), expected, tolerance)) << "after call " << call << " of kind " << kind;
         }
     }
 
