@@ -40,7 +40,7 @@ def test_run_prints_device_layers_result_and_times(model):
 def test_run_prints_the_graph():
     output = run(COMMAND, "run", DIGITS, *SEVEN, *QUICK, "--graph").stdout
     assert re.search(r"= convolution\[3,3\]\(.*\), then rectify\(.*  # ", output)
-    assert best_class(output) == 7
+    assert all(" = " in line for line in output.splitlines())
 
 
 def test_files_and_values_as_users_have_them(tmp_path):
