@@ -21,6 +21,8 @@ if(NOT OpenCV_SHARED)
 endif()
 find_package(OpenCL REQUIRED)
 find_package(Threads REQUIRED)
+find_package(nlohmann_json 3.9 REQUIRED)
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 include(GNUInstallDirs)
 
 set(CMAKE_CXX_STANDARD 17)

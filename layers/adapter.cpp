@@ -53,9 +53,9 @@ Tensor LayerView::blob(int index) const {
 }
 
 Tensor LayerView::operand(int index) const {
-    if (blobCount() > 0)
-        return index <= blobCount() ? blob(index - 1) : Tensor();
-    return index < inputCount() ? floatInput(index) : Tensor();
+    if (index <= blobCount())
+        return blob(index - 1);
+    return index - blobCount() < inputCount() ? floatInput(index - blobCount()) : Tensor();
 }
 
 int LayerView::axis(int given) const {
@@ -77,6 +77,18 @@ std::vector<int> LayerView::integers(const char* key) const {
 
 std::vector<float> LayerView::reals(const char* key) const {
     return listOf<float>(params, key);
+}
+
+void refuseIf(bool cannotBeRight, const std::string& attribute, const std::string& cure) {
+    if (cannotBeRight)
+        CV_Error(cv::Error::StsNotImplemented, "ocl4dnn refuses " + attribute + ", which OpenCV 4 gets wrong; " + cure);
+}
+
+void requireShape(const Tensor& output, const Shape& specified, const std::string& attribute, const std::string& cure) {
+    if (output.shape != specified)
+        CV_Error(cv::Error::StsNotImplemented, "ocl4dnn refuses " + attribute + ": the output's shape must be " +
+                                                   toString(specified) + ", but OpenCV 4 makes it " +
+                                                   toString(output.shape) + "; " + cure);
 }
 
 Tensor alongAxis(const Tensor& values, const Tensor& like, int axis) {

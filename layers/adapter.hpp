@@ -6,6 +6,9 @@
 
 namespace ocl4dnn {
 
+/// Halves hold every integer up to this one.
+constexpr int largestHalfIndex = 2048;
+
 /// What describes a layer. Graphs share it, since they may run after the layer is gone.
 struct LayerFacts {
     /// OpenCV's own, for its public fields.
@@ -43,8 +46,10 @@ struct LayerView {
     const Tensor& output() const { return outputs.front(); }
     /// Negative indices count from the end.
     Tensor blob(int index) const;
-    /// Operand `index` of a layer whose later operands are either all blobs or all inputs. Empty if there is none.
+    /// Operand `index` of a layer whose blobs stand between its first input and any others. Empty if there is none.
     Tensor operand(int index) const;
+    /// Whether ONNX's specification gives the layer its meaning. Only that importer sets this parameter.
+    bool isOnnx() const { return params.has("has_dynamic_shapes"); }
 
     /// Checks the axis against the first input, and makes it non-negative.
     int axis(int given) const;
@@ -52,6 +57,11 @@ struct LayerView {
     std::vector<int> integers(const char* key) const;
     std::vector<float> reals(const char* key) const;
 };
+
+/// For a valid attribute that can be honoured neither on the device nor by OpenCV's code.
+void refuseIf(bool cannotBeRight, const std::string& attribute, const std::string& cure);
+/// Refuses unless OpenCV has given the output the shape that the specification does.
+void requireShape(const Tensor& output, const Shape& specified, const std::string& attribute, const std::string& cure);
 
 /// One value per index of `axis`, shaped to broadcast against `like`.
 Tensor alongAxis(const Tensor& values, const Tensor& like, int axis);

@@ -39,6 +39,10 @@ using DepthToSpaceLayer = Layer;
 using SpaceToDepthLayer = Layer;
 using TopKLayer = Layer;
 #endif
+#if !OCL4DNN_OPENCV_SINCE(14)
+using DequantizeDynamicLayer = Layer;
+using QuantizeDynamicLayer = Layer;
+#endif
 } // namespace cv::dnn
 
 namespace ocl4dnn {

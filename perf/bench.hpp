@@ -38,6 +38,7 @@ void benchProducts(const Words& clblastParameters);
 /// The layers whose names contain `filter`.
 void benchBandwidth(const std::string& filter);
 /// Prints the time of every candidate kernel of the models and of the product sizes, for fit_tiles.py.
+void fitTiles(const Words& logs);
 void sweepTiles(const Words& models, double seconds, size_t candidates);
 
 /// M, N and K.

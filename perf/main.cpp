@@ -56,7 +56,8 @@ constexpr const char* usage = R"(usage: ocl4dnn_bench COMMAND ...
   profile MODEL...       device time by layer
   products [NAME=N...]   matrix products; the pairs are parameters for CLBlast's Xgemm
   bandwidth [WORD]       bandwidth-bound layers on 64 MB, or those with WORD in their name
-  sweep SECONDS CANDIDATES MODEL...   every candidate kernel, for fit_tiles.py
+  sweep SECONDS CANDIDATES MODEL...   every candidate kernel
+  fit LOG...             the costs of the tiles, from the output of sweep
 A MODEL is FILE.onnx, FILE.onnx:BATCH or FILE.onnx:1x3x320x320.
 For sweep, "float" and "int8" stand for the product sizes.
 )";
@@ -78,6 +79,8 @@ int dispatch(const std::string& command, const Words& words) {
         benchBandwidth(words.empty() ? "" : words[0]);
     else if (command == "sweep" && words.size() >= 2)
         sweepTiles({words.begin() + 2, words.end()}, std::stod(words[0]), std::stoul(words[1]));
+    else if (command == "fit")
+        fitTiles(words);
     else
         return std::cerr << usage, 2;
     return 0;

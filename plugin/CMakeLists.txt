@@ -1,4 +1,7 @@
-target_sources(ocl4dnn_objects PRIVATE c_api.cpp inspection.cpp options.cpp registry.cpp report_formats.cpp system.cpp)
+target_sources(ocl4dnn_objects PRIVATE c_api.cpp inspection.cpp loading.cpp onnx/losses.cpp onnx/model_file.cpp options.cpp
+                                       registry.cpp report_formats.cpp system.cpp)
+target_include_directories(ocl4dnn_objects SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+target_link_libraries(ocl4dnn_objects PRIVATE nlohmann_json::nlohmann_json)
 
 add_library(ocl4dnn SHARED)
 add_library(ocl4dnn::ocl4dnn ALIAS ocl4dnn)
@@ -14,16 +17,20 @@ add_library(ocl4dnn_preload MODULE preload.cpp)
 add_dependencies(ocl4dnn_preload ocl4dnn)
 target_compile_definitions(ocl4dnn_preload PRIVATE OCL4DNN_SONAME="$<TARGET_SONAME_FILE_NAME:ocl4dnn>"
                                                    OCL4DNN_OPENCV_SONAME="$<TARGET_SONAME_FILE_NAME:opencv_dnn>")
+target_include_directories(ocl4dnn_preload PRIVATE ${PROJECT_SOURCE_DIR} ${OpenCV_INCLUDE_DIRS})
 target_compile_options(ocl4dnn_preload PRIVATE -fno-exceptions)
 target_link_libraries(ocl4dnn_preload PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(ocl4dnn_preload PRIVATE LINKER:--as-needed)
 set_target_properties(ocl4dnn_preload PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
 
 if(TARGET opencv_imgcodecs)
-    add_executable(ocl4dnn_cli cli/arguments.cpp cli/commands.cpp cli/input_shapes.cpp cli/main.cpp cli/model.cpp)
+    find_package(CLI11 REQUIRED)
+    add_executable(ocl4dnn_cli cli/arguments.cpp cli/commands.cpp cli/darknet.cpp cli/main.cpp cli/model.cpp cli/summary.cpp
+                               onnx/model_file.cpp)
     target_include_directories(ocl4dnn_cli PRIVATE ${PROJECT_SOURCE_DIR})
+    target_include_directories(ocl4dnn_cli SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
     target_compile_definitions(ocl4dnn_cli PRIVATE CL_TARGET_OPENCL_VERSION=120)
-    target_link_libraries(ocl4dnn_cli PRIVATE ocl4dnn opencv_imgcodecs OpenCL::OpenCL)
+    target_link_libraries(ocl4dnn_cli PRIVATE ocl4dnn opencv_imgcodecs CLI11::CLI11 OpenCL::OpenCL)
     file(RELATIVE_PATH library_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
     set_target_properties(ocl4dnn_cli PROPERTIES OUTPUT_NAME ocl4dnn INSTALL_RPATH $ORIGIN/${library_folder})
 endif()

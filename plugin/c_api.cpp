@@ -1,5 +1,6 @@
 // Entry points without C++ types, for the preload library and the Python module. They are not for users.
-// Each returns a blank and its text, or '!' and an error message. That lasts until the thread's next call.
+// Most return a blank and its text, or '!' and an error message. That lasts until the thread's next call.
+#include "plugin/loading.hpp"
 #include "plugin/registry.hpp"
 
 #include <ocl4dnn/plugin.hpp>
@@ -26,6 +27,11 @@ extern "C" {
 
 OCL4DNN_API const char* ocl4dnn_register() {
     return answer([](std::string&) { ocl4dnn::registerLayers(); });
+}
+
+OCL4DNN_API void ocl4dnn_load_model(const ocl4dnn::ModelSource* source, void (*load)(void*), void* context) {
+    const ocl4dnn::LoadingScope scope(*source);
+    load(context);
 }
 
 OCL4DNN_API const char* ocl4dnn_unregister() {

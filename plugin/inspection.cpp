@@ -49,6 +49,10 @@ std::vector<Run> lastRuns(const std::vector<LayerState*>& layers) {
     return runs;
 }
 
+LayerReport foreignRow(const std::string& name, const std::string& type) {
+    return {name, type, Place::Foreign, {}, "", {}, "", "the layer is not the plugin's"};
+}
+
 LayerReport describeAlone(const LayerState& layer) {
     using LastForward = LayerState::LastForward;
     LayerReport row;
@@ -117,7 +121,7 @@ Report describe(const cv::dnn::Net& net, bool withTimes) {
     for (size_t row = 0; row < report.size(); ++row) {
         const cv::Ptr<cv::dnn::Layer> layer = net.getLayer(net.getLayerId(names[row]));
         if (!stateOf(layer.get()))
-            report[row] = {names[row], layer->type, Place::Foreign, {}, "", {}, "", "the layer is not the plugin's"};
+            report[row] = foreignRow(names[row], layer->type);
         for (const KernelRun& kernel : report[row].kernels)
             origin = kernel.microseconds > 0 ? std::min(origin, kernel.startMicroseconds) : origin;
     }
@@ -142,7 +146,16 @@ Report report(const cv::dnn::Net& net) {
 
 Report report() {
     const std::shared_ptr<SetUp> setUp = SetUp::lastRun();
-    return setUp ? describe(setUp->layers()) : Report();
+    const std::vector<LayerState*> layers = setUp ? setUp->layers() : std::vector<LayerState*>();
+    const Report own = describe(layers);
+    Report all;
+    std::set<std::string> listed{""};
+    for (size_t row = 0; row < layers.size(); ++row) {
+        all.push_back(own[row]);
+        if (const auto& [name, type] = layers[row]->foreignReader(); listed.insert(name).second)
+            all.push_back(foreignRow(name, type));
+    }
+    return all;
 }
 
 Report profile(const cv::dnn::Net& net, const std::function<void()>& forward) {

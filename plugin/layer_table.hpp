@@ -160,7 +160,7 @@ constexpr Registration rows[] = {
     {"PSROIPooling", wrapAs<dnn::PoolingLayer>, &adapters::hostOnly},
     {"Accum", wrapAs<dnn::AccumLayer>, &adapters::hostOnly},
     {"Correlation", wrapAs<dnn::CorrelationLayer>, &adapters::hostOnly},
-    {"CumSum", wrapAs<dnn::CumSumLayer>, &adapters::hostOnly},
+    {"CumSum", wrapAs<dnn::CumSumLayer>, &adapters::cumSum},
     {"DataAugmentation", wrapAs<dnn::DataAugmentationLayer>, &adapters::hostOnly},
     {"Einsum", wrapAs<dnn::EinsumLayer>, &adapters::hostOnly},
     {"FlowWarp", wrapAs<dnn::FlowWarpLayer>, &adapters::hostOnly},
@@ -168,6 +168,8 @@ constexpr Registration rows[] = {
     {"ScatterND", wrapAs<dnn::ScatterNDLayer>, &adapters::hostOnly},
     {"TopK", wrapAs<dnn::TopKLayer>, &adapters::hostOnly},
     {"CropAndResize", wrapAs<dnn::CropAndResizeLayer>, &adapters::hostOnly},
+    {"QuantizeDynamic", wrapAs<dnn::QuantizeDynamicLayer>, &adapters::hostOnly},
+    {"DequantizeDynamic", wrapAs<dnn::DequantizeDynamicLayer>, &adapters::hostOnly},
     {"RandomNormalLike", wrapAs<dnn::Layer>, &adapters::hostOnly},
 };
 

@@ -1,11 +1,20 @@
 // libocl4dnn_preload.so. It links neither OpenCV nor the C++ library: two OpenCV releases in one process bind
 // to each other's symbols and crash. It waits until the program has loaded the release that the plugin was
 // built for, and only then loads the plugin.
+#include "plugin/preload.hpp"
+
+#include <opencv2/core/cvdef.h>
+// This one needs the macros of that one.
+#include <opencv2/dnn/version.hpp>
+
 #include <cstdio>
 #include <cstring>
 #include <dlfcn.h>
 #include <link.h>
+#include <new>
 #include <pthread.h>
+#include <string>
+#include <vector>
 
 namespace {
 
@@ -13,6 +22,7 @@ using AlgorithmConstructor = void (*)(void*);
 
 pthread_once_t attachOnce = PTHREAD_ONCE_INIT;
 bool sawDnn = false;
+ocl4dnn::LoadModel loadModel = nullptr;
 
 bool isDnnLibrary(const char* path) {
     return std::strstr(path, "libopencv_dnn.so") != nullptr || std::strstr(path, "libopencv_world.so") != nullptr;
@@ -51,6 +61,8 @@ void attach() {
     if (answer == nullptr || *answer == '!')
         std::fprintf(stderr, "ocl4dnn: %s; the program runs without the plugin\n",
                      answer != nullptr ? answer + 1 : dlerror());
+    else
+        loadModel = reinterpret_cast<ocl4dnn::LoadModel>(dlsym(plugin, "ocl4dnn_load_model"));
 }
 
 __attribute__((constructor)) void attachToLinkedOpenCV() {
@@ -95,3 +107,69 @@ extern "C" void constructAlgorithm(void* self) {
     }
     real(self);
 }
+
+// The functions that load ONNX models, declared as OpenCV does. Their names hold the release, so no other has them.
+namespace cv::dnn {
+CV__DNN_INLINE_NS_BEGIN
+
+/// Stands for the caller's memory, in which OpenCV constructs its own.
+class Net {
+public:
+    /// The plugin calls `make`, since only its frames clean up when OpenCV throws.
+    template <class Make>
+    Net(const ocl4dnn::ModelSource& source, const Make& make) {
+        auto construct = [&] { new (this) Net(make()); };
+        if (loadModel == nullptr)
+            construct();
+        else
+            loadModel(
+                &source, [](void* action) { (*static_cast<decltype(construct)*>(action))(); }, &construct);
+    }
+    Net(const Net&) = delete;
+    Net& operator=(const Net&) = delete;
+    ~Net(); // NOLINT(performance-trivially-destructible): it must be returned as OpenCV's is
+};
+
+namespace {
+
+/// Calls OpenCV's function of the stand-in's name, and shows the plugin the model meanwhile.
+template <class Function, class... Arguments>
+Net load(Function* standIn, const ocl4dnn::ModelSource& source, const Arguments&... arguments) {
+    pthread_once(&attachOnce, attach);
+    Dl_info own{};
+    dladdr(reinterpret_cast<void*>(standIn), &own);
+    void* real = dlsym(dlopen(findLoaded(isDnnLibrary), RTLD_LAZY | RTLD_NOLOAD), own.dli_sname);
+    return {source, [&] { return reinterpret_cast<Function*>(real)(arguments...); }};
+}
+
+} // namespace
+
+#pragma GCC visibility push(default)
+Net readNetFromONNX(const std::string& file) {
+    return load<Net(const std::string&)>(readNetFromONNX, {file.c_str(), "onnx", nullptr, 0}, file);
+}
+
+Net readNetFromONNX(const char* bytes, size_t size) {
+    return load<Net(const char*, size_t)>(readNetFromONNX, {nullptr, "onnx", bytes, size}, bytes, size);
+}
+
+Net readNetFromONNX(const std::vector<unsigned char>& bytes) {
+    return load<Net(const std::vector<unsigned char>&)>(readNetFromONNX, {nullptr, "onnx", bytes.data(), bytes.size()},
+                                                        bytes);
+}
+
+// Where OpenCV was linked with -Bsymbolic, as Ubuntu's is, its own calls do not arrive above.
+Net readNet(const std::string& model, const std::string& config, const std::string& framework) {
+    return load<Net(const std::string&, const std::string&, const std::string&)>(
+        readNet, {model.c_str(), framework.c_str(), nullptr, 0}, model, config, framework);
+}
+
+Net readNet(const std::string& framework, const std::vector<unsigned char>& model,
+            const std::vector<unsigned char>& config) {
+    return load<Net(const std::string&, const std::vector<unsigned char>&, const std::vector<unsigned char>&)>(
+        readNet, {nullptr, framework.c_str(), model.data(), model.size()}, framework, model, config);
+}
+#pragma GCC visibility pop
+
+CV__DNN_INLINE_NS_END
+} // namespace cv::dnn

@@ -1,6 +1,7 @@
 #include "plugin/registry.hpp"
 
 #include "plugin/layer_table.hpp"
+#include "plugin/loading.hpp"
 #include "plugin/options.hpp"
 #include "plugin/system.hpp"
 
@@ -40,6 +41,13 @@ bool isOpenCVs(const cv::dnn::Layer& layer) {
     return name.rfind("N2cv3dnn", 0) == 0;
 }
 
+const Adapter& adapterFor(const Registration& row, const cv::dnn::Layer& original, const cv::dnn::LayerParams& params) {
+    // Caffe's dropout can scale at inference, and OpenCV makes a Power layer of that.
+    if (dynamic_cast<const cv::dnn::PowerLayer*>(&original) != nullptr)
+        return adapters::activation;
+    return row.adapter == &adapters::identity && adapters::castsValues(params) ? adapters::cast : *row.adapter;
+}
+
 cv::Ptr<cv::dnn::Layer> createLayer(const Registration& row, LayerFactory::Constructor own,
                                     cv::dnn::LayerParams& given) {
     const StepAside aside(row.type, own);
@@ -54,9 +62,14 @@ cv::Ptr<cv::dnn::Layer> createLayer(const Registration& row, LayerFactory::Const
         if (!original || !isOpenCVs(*original))
             return original;
         ++createdCount;
-        // Caffe's dropout can scale at inference, and OpenCV makes a Power layer of that.
-        const bool scales = original.dynamicCast<cv::dnn::PowerLayer>() != nullptr;
-        return row.wrap(original, params, scales ? adapters::activation : *row.adapter);
+        const onnx::Losses* losses = LoadingScope::losses();
+        if (losses != nullptr && losses->recovered.count(params.name) > 0)
+            for (const auto& [key, value] : losses->recovered.at(params.name))
+                params.set(key, value);
+        cv::Ptr<cv::dnn::Layer> layer = row.wrap(original, params, adapterFor(row, *original, params));
+        if (LayerState* state = stateOf(layer.get()); state != nullptr && losses != nullptr)
+            state->modelRefusal = losses->refusal;
+        return layer;
     } catch (const cv::Exception& error) {
         rethrowNamed(error, params, params.blobs, {});
     }

@@ -1,9 +1,11 @@
 #include "plugin/report_formats.hpp"
 
+#include <nlohmann/json.hpp>
 #include <ocl4dnn/plugin.hpp>
 
 #include <algorithm>
 #include <array>
+#include <regex>
 
 namespace ocl4dnn {
 namespace {
@@ -13,39 +15,17 @@ const char* placeName(LayerReport::Place place) {
     return names[static_cast<size_t>(place)];
 }
 
-/// The length of the well-formed UTF-8 sequence at `i`, or 0.
-size_t sequenceLength(const std::string& text, size_t i) {
-    const auto byte = [&](size_t k) { return i + k < text.size() ? static_cast<unsigned char>(text[i + k]) : 0; };
-    const int lead = byte(0);
-    const size_t length = lead < 0x80 ? 1 : lead < 0xC2 ? 0 : lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : lead < 0xF5 ? 4 : 0;
-    for (size_t k = 1; k < length; ++k) {
-        const int low = k == 1 && lead == 0xE0 ? 0xA0 : k == 1 && lead == 0xF0 ? 0x90 : 0x80;
-        const int high = k == 1 && lead == 0xED ? 0x9F : k == 1 && lead == 0xF4 ? 0x8F : 0xBF;
-        if (byte(k) < low || byte(k) > high)
-            return 0;
-    }
-    return length;
+using Json = nlohmann::ordered_json;
+
+/// Layer names come from model files. Stray bytes are replaced, and so are the control characters that JSON lets
+/// through, so that a name cannot steer a terminal.
+std::string textOf(const Json& value) {
+    static const auto* controls = new std::regex("\x7F|\xC2[\x80-\x9F]");
+    return std::regex_replace(value.dump(-1, ' ', false, Json::error_handler_t::replace), *controls, "\\ufffd");
 }
 
-/// Layer names come from model files. Control characters and stray bytes become \u escapes, so that a name can
-/// neither break the JSON nor steer a terminal.
-std::string escaped(const std::string& text, const std::string& backslashed) {
-    std::string result;
-    for (size_t i = 0; i < text.size();) {
-        const size_t length = sequenceLength(text, i);
-        const auto last = static_cast<unsigned char>(text[i + std::max<size_t>(length, 1) - 1]);
-        const bool control = length == 1 ? last < 0x20 || last == 0x7F : text[i] == '\xC2' && last < 0xA0;
-        if (length == 0 || control)
-            result += cv::format("\\u%04x", last);
-        else
-            result += (backslashed.find(text[i]) == std::string::npos ? "" : "\\") + text.substr(i, length);
-        i += std::max<size_t>(length, 1);
-    }
-    return result;
-}
-
-std::string jsonString(const std::string& text) {
-    return '"' + escaped(text, "\"\\") + '"';
+double rounded(double microseconds) {
+    return std::round(microseconds * 1000) / 1000;
 }
 
 /// Without printf, whose decimal mark follows the program's locale.
@@ -88,7 +68,9 @@ std::string details(const LayerReport& layer) {
 } // namespace
 
 std::string printable(const std::string& name) {
-    return escaped(name, "");
+    static const auto* escapedMarks = new std::regex(R"(\\(["\\]))");
+    const std::string quoted = textOf(name);
+    return std::regex_replace(quoted.substr(1, quoted.size() - 2), *escapedMarks, "$1");
 }
 
 std::string toTable(const Report& layers) {
@@ -111,27 +93,36 @@ std::string toTable(const Report& layers) {
 }
 
 std::string toJson(const Report& layers) {
-    const auto kernelName = [](const KernelRun& kernel) { return jsonString(kernel.name); };
-    const auto object = [&](const LayerReport& layer) {
-        return "  {\"name\": " + jsonString(layer.name) + ", \"type\": " + jsonString(layer.type) +
-               ", \"place\": " + jsonString(placeName(layer.place)) + ", \"kernels\": [" +
-               joined(layer.kernels, ", ", kernelName) + "], \"tile\": " + jsonString(layer.tile) + ", \"fused\": [" +
-               joined(layer.fused, ", ", jsonString) + "], \"fused_into\": " + jsonString(layer.fusedInto) +
-               ", \"reason\": " + jsonString(layer.reason) + ", \"microseconds\": " + decimal(deviceTime(layer)) + "}";
+    const auto line = [](const LayerReport& layer) {
+        Json kernels = Json::array();
+        for (const KernelRun& kernel : layer.kernels)
+            kernels.push_back(kernel.name);
+        return "  " + textOf({{"name", layer.name},
+                              {"type", layer.type},
+                              {"place", placeName(layer.place)},
+                              {"kernels", kernels},
+                              {"tile", layer.tile},
+                              {"fused", layer.fused},
+                              {"fused_into", layer.fusedInto},
+                              {"reason", layer.reason},
+                              {"microseconds", rounded(deviceTime(layer))}});
     };
-    return "[\n" + joined(layers, ",\n", object) + "\n]\n";
+    return "[\n" + joined(layers, ",\n", line) + "\n]\n";
 }
 
 std::string toTrace(const Report& layers) {
-    std::string text = R"({"traceEvents": [
-  {"ph": "M", "name": "process_name", "pid": 1, "args": {"name": "OpenCL device"}})";
+    Json events =
+        Json::array({{{"ph", "M"}, {"name", "process_name"}, {"pid", 1}, {"args", {{"name", "OpenCL device"}}}}});
     for (const LayerReport& layer : layers)
         for (const KernelRun& kernel : layer.kernels)
-            text += ",\n  {\"ph\": \"X\", \"pid\": 1, \"tid\": 1, \"name\": " + jsonString(layer.name) +
-                    ", \"ts\": " + decimal(kernel.startMicroseconds) + ", \"dur\": " + decimal(kernel.microseconds) +
-                    ", \"args\": {\"kernel\": " + jsonString(kernel.name) + ", \"how\": " + jsonString(details(layer)) +
-                    "}}";
-    return text + "\n]}\n";
+            events.push_back({{"ph", "X"},
+                              {"pid", 1},
+                              {"tid", 1},
+                              {"name", layer.name},
+                              {"ts", rounded(kernel.startMicroseconds)},
+                              {"dur", rounded(kernel.microseconds)},
+                              {"args", {{"kernel", kernel.name}, {"how", details(layer)}}}});
+    return textOf({{"traceEvents", events}}) + '\n';
 }
 
 } // namespace ocl4dnn

@@ -1,5 +1,6 @@
 #include "plugin/system.hpp"
 
+#include "layers/opencv4/host.hpp"
 #include "ocl4dnn/tuning/store.hpp"
 
 #include <ocl4dnn/plugin.hpp>
@@ -41,11 +42,6 @@ std::vector<ListedDevice> listDevices() {
     return devices;
 }
 
-bool allDevicesAreAllowed() {
-    const char* value = std::getenv("OPENCV_DNN_OPENCL_ALLOW_ALL_DEVICES");
-    return value != nullptr && std::string("1tT").find(*value) != std::string::npos;
-}
-
 void describeFeatures(std::ostream& text) {
     const Device device = Device::current();
     const char* int8 = device.mma ? "mma" : device.dp4a ? "dp4a" : device.khrDot ? "khr_dot" : "portable";
@@ -76,8 +72,7 @@ std::vector<std::string> findProblems(const std::vector<ListedDevice>& devices) 
     } else if (!cv::ocl::useOpenCL()) {
         problems.emplace_back("OpenCV picks no device; by default it takes only a GPU. For a CPU device, set "
                               "OPENCV_OPENCL_DEVICE=:CPU: and OPENCV_DNN_OPENCL_ALLOW_ALL_DEVICES=1.");
-    } else if (const cv::ocl::Device& device = cv::ocl::Device::getDefault();
-               device.type() != cv::ocl::Device::TYPE_GPU && !allDevicesAreAllowed()) {
+    } else if (const cv::ocl::Device& device = cv::ocl::Device::getDefault(); !netsKeepOpenCL()) {
         problems.emplace_back("The device is no GPU, so OpenCV moves nets to its CPU target. Set "
                               "OPENCV_DNN_OPENCL_ALLOW_ALL_DEVICES=1.");
     } else if (!device.isExtensionSupported("cl_khr_fp16")) {

@@ -29,6 +29,9 @@ foreach(program ocl4dnn_tests ocl4dnn_module_tests)
     endif()
 endforeach()
 
+add_test(NAME SmallDevice COMMAND ocl4dnn_tests --gtest_filter=Devices.*:Models.TheExample*)
+set_tests_properties(SmallDevice PROPERTIES ENVIRONMENT "OPENCL_LAYERS=$<TARGET_FILE:ocl4dnn_spy>;OCL4DNN_SPY_SMALL=1")
+
 # The products as users meet them. This must be the Python whose cv2 uses the OpenCV that was found.
 set(OCL4DNN_TEST_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with pytest and cv2")
 file(GLOB scripts CONFIGURE_DEPENDS usage/test_*.py)

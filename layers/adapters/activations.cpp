@@ -46,6 +46,12 @@ Expr leaky(const Expr& x, const Expr& slope) {
 Tensor slopesOf(const LayerView& layer) {
     const Tensor slopes = layer.blob(0);
     const Tensor& in = layer.inputs[0];
+    if (layer.params.has("operand_shape"))
+        return slopes.reshaped(layer.integers("operand_shape"));
+    // A vector arrives as a column. Before opset 7 it counts channels, and since then the last axis.
+    const bool isColumn = slopes.rank() == 2 && slopes.shape[1] == 1;
+    if (layer.isOnnx() && in.rank() > 1 && !(isColumn && slopes.count() == in.shape[1]))
+        return isColumn && slopes.count() == in.size(-1) ? slopes.reshaped({slopes.count()}) : slopes;
     if (in.rank() > 2 && slopes.count() == elementCount(in.shape, 1, in.rank()))
         return slopes.reshaped({in.shape.begin() + 1, in.shape.end()});
     const std::vector<double> values = slopes.hostValues();
@@ -60,6 +66,8 @@ Expr expressActivation(const LayerView& layer) {
         throw Unsupported(std::string("activations take floats, not ") + nameOf(type));
     const Expr x = layer.input();
     const std::string& name = layer.params.type;
+    if (name == "Gelu" && layer.word("approximate", "none") == "tanh")
+        return call("gelu_tanh", {x});
     if (const char* function = plainFunction(name))
         return call(function, {x});
     if (name == "PReLU" || name == "ChannelsPReLU")
@@ -93,8 +101,26 @@ Expr expressActivation(const LayerView& layer) {
     return power.power == 1 ? base : call("pow", {base, power.power});
 }
 
+/// TensorProto.DataType
+enum CastTarget { ToFloat = 1, ToBool = 9, ToHalf = 10, ToDouble = 11, ToUint64 = 13 };
+
+/// OpenCV keeps every type in floats, so only the values change.
+Expr expressCast(const LayerView& layer) {
+    const int target = layer.params.get<int>("to");
+    refuseIf(target > ToUint64, "to=" + std::to_string(target), "cast to float, half, bool or an integer type");
+    if (!isFloat(layer.input().type))
+        return target == ToBool ? call("where", {layer.input(), 1.0F, 0.0F}) : layer.input();
+    return call(target == ToBool ? "to_bool" : target == ToHalf ? "to_half" : "truncate", {layer.input()});
+}
+
 } // namespace
 
+bool castsValues(const cv::dnn::LayerParams& params) {
+    const int target = params.get<int>("to", ToFloat);
+    return target != ToFloat && target != ToDouble;
+}
+
 const Adapter activation{formula<expressActivation>};
+const Adapter cast{formula<expressCast>};
 
 } // namespace ocl4dnn::adapters

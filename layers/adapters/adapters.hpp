@@ -6,7 +6,9 @@
 namespace ocl4dnn::adapters {
 
 // activations.cpp
-extern const Adapter activation;
+extern const Adapter activation, cast;
+/// Whether an Identity layer stands for an ONNX Cast that changes values.
+bool castsValues(const cv::dnn::LayerParams& params);
 
 // arithmetic.cpp
 extern const Adapter batchNorm, scale, eltwise, naryEltwise;
@@ -25,10 +27,13 @@ extern const Adapter reshape, identity, split, concat, slice, crop, permute, shu
     spaceToDepth, tile, expand;
 
 // sampling.cpp
-extern const Adapter padding, gather, gatherElements, resize;
+extern const Adapter padding, gather, gatherElements;
+
+// resize.cpp
+extern const Adapter resize;
 
 // sequences.cpp
-extern const Adapter attention, lstm, gru;
+extern const Adapter attention, lstm, gru, cumSum;
 
 // detection.cpp
 extern const Adapter constant, priorBox, region, boxSelection, hostOnly;

@@ -20,6 +20,7 @@ Expr fold(const std::string& function, std::vector<Expr> operands) {
 
 Expr expressBatchNorm(const LayerView& layer) {
     const auto& norm = layer.as<cv::dnn::BatchNormLayer>();
+    refuseIf(layer.params.get<bool>("training_mode", false), "training_mode=1", "export the model for inference");
     const std::vector<double> mean = layer.blob(0).hostValues();
     const auto perChannel = [&](bool present, int blob, double fallback) {
         std::vector<double> values = present ? layer.blob(blob).hostValues() : std::vector(mean.size(), fallback);
@@ -55,8 +56,9 @@ Tensor spanningAxes(const Tensor& operand, const Tensor& in, int axis) {
     for (int end = axis; end < in.rank() && elementCount(shape) < operand.count(); ++end)
         shape[end - axis] = in.shape[end];
     if (elementCount(shape) != operand.count())
-        reject(cv::format("%d weights match no axes of %s from axis %d on", operand.count(), toString(in.shape).c_str(),
-                          axis));
+        reject(cv::format("%d weights match no axes of %s from axis %d on; if this is a QLinearAdd or QLinearMul, load "
+                          "the model with ocl4dnn::readNet(), or quantize it in the QDQ form",
+                          operand.count(), toString(in.shape).c_str(), axis));
     return operand.reshaped(shape);
 }
 
@@ -74,6 +76,10 @@ Expr expressScale(const LayerView& layer) {
         if (layer.blobCount() == 0 && layer.inputCount() > 1 && layer.inputs[1].shape == in.shape)
             return real(layer.input(1), 1);
         const Tensor values = layer.blobCount() > 0 ? layer.blob(blob) : layer.input(1);
+        if (layer.params.has("operand_shape"))
+            return values.reshaped(layer.integers("operand_shape"));
+        if (layer.isOnnx() && isQuantized(layer) && layer.blobCount() == 0)
+            return real(values, 1);
         const Expr spanned = spanningAxes(values, in, values.count() == 1 ? 0 : layer.axis(fields.axis));
         return layer.blobCount() > 0 ? spanned : real(spanned, 1);
     };
@@ -165,7 +171,8 @@ Expr expressNary(const LayerView& layer) {
         "mul", "or",  "pow", "shift_left", "shift_right", "sub",     "where",          "xor"};
     if (known->count(operation) == 0)
         throw Unsupported("no kernel has the operation " + operation);
-    return call(operation, std::move(values));
+    const Expr result = call(operation, std::move(values));
+    return layer.params.has("truncates") && isFloat(layer.output().type) ? call("truncate", {result}) : result;
 }
 
 } // namespace

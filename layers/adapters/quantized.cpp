@@ -57,7 +57,11 @@ Expr requantizedOutput(const LayerView& layer, int channelAxis) {
     checkedScale(layer.params.get<float>("scales", 1));
     checkedZeroPoint(layer.params.get<int>("input_zeropoint", 0));
     const auto perChannel = [&](int blob) { return alongAxis(layer.blob(blob), layer.output(), channelAxis); };
-    return requantizedSum(perChannel(1), perChannel(2), checkedZeroPoint(layer.params.get<int>("zeropoints")));
+    // These are QGemm's.
+    refuseIf(layer.params.get<bool>("transA", false), "transA=1", "transpose the input with a node of its own");
+    const Tensor multipliers =
+        alongAxis(Tensor::constant(blobs[2] * layer.params.get<float>("alpha", 1)), layer.output(), channelAxis);
+    return requantizedSum(perChannel(1), multipliers, checkedZeroPoint(layer.params.get<int>("zeropoints")));
 }
 
 namespace {

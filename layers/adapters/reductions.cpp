@@ -27,6 +27,7 @@ Reduction reductionNamed(const std::string& name) {
 
 void planReduceLayer(Plan& plan, const LayerView& layer) {
     const Tensor& in = layer.input();
+    refuseIf(layer.inputCount() > 1, "the variable input axes", "make it a constant");
     const Reduction reduction = reductionNamed(layer.word("reduce", ""));
     if (layer.params.has(trailingReducedSizes)) {
         const int lines = layer.output().count();
@@ -36,7 +37,7 @@ void planReduceLayer(Plan& plan, const LayerView& layer) {
     }
     std::vector<int> axes = layer.integers("axes");
     if (axes.empty() && layer.params.get<bool>("noop_with_empty_axes", false))
-        return planAssign(plan, layer.output(), in);
+        return planReduce(plan, reduction, reshapeOrCopy(plan, in, {in.count(), 1}), {1}, layer.output());
     for (int& axis : axes)
         axis = layer.axis(axis);
     if (std::set<int>(axes.begin(), axes.end()).size() != axes.size())
@@ -72,7 +73,13 @@ void lowerSoftmax(Graph& graph, const LayerView& layer) {
     const int axis = params.has("axis") ? params.get<int>("axis") : isQuantized(layer) ? 1 : defaultSoftmaxAxis();
     const Mode mode = layer.as<cv::dnn::SoftmaxLayer>().logSoftMax ? Mode::LogSoftmax : Mode::Softmax;
     Normalization problem = normalizationFrom(layer, mode, layer.axis(axis));
-    if (!isQuantized(layer) || !params.get<bool>("coerced_2d", false))
+    // Nobody asks for a softmax of single values, but before opset 13 this is how to ask for one of all later axes.
+    const Shape& shape = problem.in.shape;
+    refuseIf(layer.isOnnx() && !params.has("coerced_2d") && shape[problem.firstAxis] == 1 &&
+                 elementCount(shape, problem.firstAxis, problem.endAxis) > 1,
+             "an axis of size 1 without the opset",
+             "load the model with ocl4dnn::readNet(), or convert it to opset 13");
+    if (!params.get<bool>("coerced_2d", false))
         problem.endAxis = problem.firstAxis + 1;
     if (isQuantized(layer)) {
         problem.inScale = checkedScale(softmaxInputScale(params, layer.facts->blobs));
@@ -88,8 +95,8 @@ void planLrn(Plan& plan, const LayerView& layer) {
     const int radius = fields.size / 2;
     const auto size = static_cast<float>(fields.size);
     const float window = !fields.normBySize ? 1 : spatial ? size * size : size;
-    const LocalResponse response{spatial ? 0 : radius, spatial ? radius : 0, fields.alpha / window, fields.beta,
-                                 fields.bias};
+    const float alpha = layer.isOnnx() ? layer.params.get<float>("alpha", 1e-4F) : fields.alpha;
+    const LocalResponse response{spatial ? 0 : radius, spatial ? radius : 0, alpha / window, fields.beta, fields.bias};
     for (size_t i = 0; i < layer.outputs.size(); ++i)
         planLocalResponse(plan, response, layer.floatInput(static_cast<int>(i)), layer.outputs[i]);
 }
@@ -119,6 +126,12 @@ void lowerLayerNorm(Graph& graph, const LayerView& layer) {
     Normalization problem = normalizationFrom(layer, Mode::Standardize, layer.axis(layer.params.get<int>("axis", -1)));
     problem.scale = layer.operand(1);
     problem.shift = layer.operand(2);
+    if (layer.inputCount() == 2 && layer.blobCount() == 1) {
+        refuseIf(!layer.params.has("constant_scale"), "one constant and one variable among Scale and B",
+                 "load the model with ocl4dnn::readNet(), or make both constants");
+        if (!layer.params.get<bool>("constant_scale"))
+            std::swap(problem.scale, problem.shift);
+    }
     graph.add(problem);
 }
 

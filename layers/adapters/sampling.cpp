@@ -24,9 +24,17 @@ void planPadding(Plan& plan, const LayerView& layer) {
     planPad(plan, in, before, mode, fill, layer.output());
 }
 
+const Tensor& exactIndices(const LayerView& layer) {
+    const Tensor& indices = layer.input(1);
+    const int size = layer.input().shape[layer.axis(layer.params.get<int>("axis", 0))];
+    refuseIf(indices.type == Type::F16 && !indices.isConstant() && size > largestHalfIndex + 1,
+             "indices as halves, for an axis of more than 2049", "use DNN_TARGET_OPENCL");
+    return indices;
+}
+
 void planGatherLayer(Plan& plan, const LayerView& layer) {
     const Tensor& data = layer.input(0);
-    const Tensor& indices = layer.input(1);
+    const Tensor& indices = exactIndices(layer);
     const int axis = layer.axis(layer.params.get<int>("axis", 0));
     const int outer = elementCount(data.shape, 0, axis);
     const int inner = elementCount(data.shape, axis + 1, data.rank());
@@ -35,27 +43,7 @@ void planGatherLayer(Plan& plan, const LayerView& layer) {
 }
 
 void planGatherElements(Plan& plan, const LayerView& layer) {
-    planGather(plan, layer.input(0), layer.axis(layer.params.get<int>("axis", 0)), layer.input(1), layer.output());
-}
-
-void planResizeLayer(Plan& plan, const LayerView& layer) {
-    const bool isInterp = layer.params.type == "Interp";
-    const std::string interpolation = isInterp ? "bilinear" : layer.word("interpolation", "");
-    if (interpolation != "nearest" && interpolation != "bilinear" && interpolation != "opencv_linear")
-        throw Unsupported("no kernel has the interpolation " + interpolation);
-    ResizeMode mode;
-    mode.linear = interpolation != "nearest";
-    mode.alignCorners = isInterp || layer.params.get<bool>("align_corners", false);
-    mode.halfPixelCentres = interpolation == "opencv_linear" || layer.params.get<bool>("half_pixel_centers", false);
-    planResize(plan, layer.input(), mode, layer.output());
-}
-
-/// A second input gives only the size.
-void lowerResize(Graph& graph, const LayerView& layer) {
-    requireEqual("the input's rank", layer.input().rank(), "the rank that resizing takes", 4);
-    if (layer.input().shape == layer.output().shape)
-        return graph.assign(layer.output(), layer.input());
-    lowerRoutine(graph, {layer.facts, {layer.input()}, layer.outputs}, planResizeLayer, true);
+    planGather(plan, layer.input(0), layer.axis(layer.params.get<int>("axis", 0)), exactIndices(layer), layer.output());
 }
 
 } // namespace
@@ -63,6 +51,5 @@ void lowerResize(Graph& graph, const LayerView& layer) {
 const Adapter padding{routine<planPadding, true>};
 const Adapter gather{routine<planGatherLayer>};
 const Adapter gatherElements{routine<planGatherElements>};
-const Adapter resize{lowerResize, Adapter::IdleInPlace};
 
 } // namespace ocl4dnn::adapters

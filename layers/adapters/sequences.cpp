@@ -10,7 +10,11 @@ void lowerAttention(Graph& graph, const LayerView& layer) {
     const Tensor& in = layer.floatInput();
     const Tensor weights = layer.operand(1);
     const Tensor bias = layer.operand(2);
-    if (!bias || layer.inputCount() + layer.blobCount() != 3 || sizes.at(0) != sizes.at(1))
+    refuseIf(layer.inputCount() + layer.blobCount() > 3, "a mask, a past or a bias of the scores",
+             "export attention as plain operators");
+    for (const char* attribute : {"unidirectional", "do_rotary"})
+        refuseIf(layer.params.get<bool>(attribute, false), attribute, "export attention as plain operators");
+    if (!bias || sizes.at(0) != sizes.at(1))
         throw Unsupported("attention takes an input, weights and a bias, with queries and keys of one size");
     const int heads = layer.params.get<int>("num_heads");
     const int querySize = sizes[0];
@@ -26,10 +30,11 @@ void lowerAttention(Graph& graph, const LayerView& layer) {
     };
     const auto part = [&](int index, int size) { return byHead(projected.sliced(2, index * querySize, size), size); };
     const int headSize = querySize / heads;
-    // OpenCV divides by this parameter.
+    // OpenCV divides by this parameter, and ONNX Runtime's operator multiplies.
     const float divisor = layer.params.get<float>("scale", std::sqrt(static_cast<float>(headSize)));
     graph.add(Attention{part(0, querySize), part(1, querySize), part(2, valueSize), byHead(layer.output(), valueSize),
-                        call("div", {Expr::sum(), divisor})});
+                        call(layer.params.has("multiplies_by_scale") && layer.params.has("scale") ? "mul" : "div",
+                             {Expr::sum(), divisor})});
 }
 
 /// The blobs of a recurrent layer hold the state weights, the input weights and the bias of all directions.
@@ -75,7 +80,8 @@ public:
         problem.inputWeights = part(layer_.blob(1), direction, in_.shape[2]);
         problem.initialState = initial(1, 3, direction);
         problem.out = sequence(layer_.output(), direction);
-        problem.backwards = direction == 1;
+        problem.backwards = direction == 1 || layer_.word("direction", "") == "reverse";
+        problem.gateClip = layer_.params.get<float>("clip", INFINITY);
         return problem;
     }
 
@@ -93,7 +99,8 @@ Tensor peepholesOf(const LayerView& layer, int units) {
         const cv::Mat& matrix = layer.facts->blobs.at(5 + gate);
         if (matrix.size() != cv::Size(units, units) || cv::countNonZero(matrix) != cv::countNonZero(matrix.diag()))
             throw Unsupported("the peephole matrices are not diagonal");
-        cv::transpose(matrix.diag(), diagonals.row(gate));
+        // ONNX has the output gate second, and the importer leaves it there.
+        cv::transpose(matrix.diag(), diagonals.row(layer.isOnnx() && gate > 0 ? 3 - gate : gate));
     }
     return Tensor::constant(diagonals);
 }
@@ -104,6 +111,7 @@ void planLstmLayer(Plan& plan, const LayerView& layer) {
     const Directions directions(layer, params.get<bool>("use_timestamp_dim", true), batchFirst);
     LstmCell cell;
     cell.forgetBias = params.get<float>("forget_bias", 0);
+    cell.couplesGates = params.get<bool>("input_forget", false);
     if (params.get<bool>("use_cell_clip", false))
         cell.clip = params.get<float>("cell_clip", 0);
     if (params.get<bool>("use_peephole", false))
@@ -127,18 +135,28 @@ void planLstmLayer(Plan& plan, const LayerView& layer) {
 void planGruLayer(Plan& plan, const LayerView& layer) {
     if (layer.inputCount() != 1 || layer.outputs.size() != 1)
         throw Unsupported("a GRU's state as an input or output is not covered");
+    refuseIf(layer.params.get<bool>("layout", false), "layout=1", "transpose the input and the output instead");
     const Directions directions(layer, true, false);
     for (int direction = 0; direction < directions.count(); ++direction) {
         Recurrence problem = directions.recurrence(direction);
         const Tensor biases = directions.part(layer.blob(2), direction, 3 * directions.units());
         problem.inputBias = biases.at(0, 0);
         problem.stateBias = biases.at(0, 1);
-        planGru(plan, problem);
+        planGru(plan, problem, !layer.params.get<bool>("linear_before_reset", !layer.isOnnx()));
     }
+}
+
+void lowerCumSum(Graph& /*graph*/, const LayerView& layer) {
+    // Older releases write past the output, or past a row.
+    refuseIf(!OCL4DNN_OPENCV_SINCE(10) &&
+                 (layer.inputCount() > 1 || layer.axis(layer.params.get<int>("axis", 0)) + 1 < layer.input().rank()),
+             "any axis but the last", "use OpenCV 4.10 or later");
+    throw Unsupported("the plugin has no kernel for this layer type");
 }
 
 } // namespace
 
+const Adapter cumSum{lowerCumSum};
 const Adapter attention{lowerAttention, Adapter::PacksWeights};
 const Adapter lstm{routine<planLstmLayer>};
 const Adapter gru{routine<planGruLayer>};

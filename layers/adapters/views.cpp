@@ -63,6 +63,17 @@ Expr expressRanges(const LayerView& layer) {
     for (size_t i = 0; i < begins.size() && firstAxis + static_cast<int>(i) < view.rank(); ++i) {
         const int axis = firstAxis + static_cast<int>(i);
         const int size = view.shape[axis];
+        if (layer.isOnnx() && layer.params.has("end")) {
+            const int step = steps[i];
+            const auto bound = [&](int index, int most) {
+                return std::clamp(index < 0 ? index + size : index, std::min(0, most - size), most);
+            };
+            const int first = std::max(bound(begins[i], step < 0 ? size - 1 : size), 0);
+            const int end = bound(layer.integers("end").at(i), step < 0 ? size - 1 : size);
+            Shape specified = out.shape;
+            specified.at(axis) = std::max(divideUp(step < 0 ? first - end : end - first, std::abs(step)), 0);
+            requireShape(out, specified, "these starts, ends and steps", "use a Gather with constant indices");
+        }
         const int begin = std::clamp(begins[i] < 0 ? begins[i] + size : begins[i], 0, size - 1);
         const int64_t last = begin + int64_t{out.shape.at(axis) - 1} * steps[i];
         if (last < 0 || last >= size)

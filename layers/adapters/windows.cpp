@@ -1,5 +1,7 @@
 #include "layers/adapters/adapters.hpp"
+#include "layers/adapters/onnx_windows.hpp"
 #include "layers/adapters/quantization.hpp"
+#include "ocl4dnn/ops/elementwise.hpp"
 
 namespace ocl4dnn::adapters {
 namespace {
@@ -29,6 +31,8 @@ Convolution convolutionOf(const LayerView& layer, const Tensor& in, const Tensor
 
 /// OpenCV's own SAME padding leaves the dilation out.
 void applyPadMode(const LayerView& layer, Convolution& problem) {
+    if (layer.isOnnx())
+        return followOnnx(layer, problem);
     const std::string& mode = layer.as<cv::dnn::BaseConvolutionLayer>().padMode;
     for (int axis = 0; axis < 3 && !mode.empty(); ++axis) {
         const int64_t excess = problem.window.extent(axis, Window::spatial(problem.out.shape)[axis]) -
@@ -66,6 +70,8 @@ void lowerInt8Convolution(Graph& graph, const LayerView& layer) {
 void lowerDeconvolution(Graph& graph, const LayerView& layer) {
     Convolution problem = floatConvolution(layer);
     problem.isTransposed = true;
+    if (layer.isOnnx())
+        followOnnx(layer, problem);
     graph.add(problem);
 }
 
@@ -95,7 +101,13 @@ void lowerPooling(Graph& graph, const LayerView& layer) {
         problem.inZeroPoint = checkedZeroPoint(layer.params.get<int>("input_zeropoint", problem.outZeroPoint));
         problem.multiplier = checkedScale(layer.params.get<float>("multiplier", 1));
     }
+    if (layer.isOnnx())
+        followOnnx(layer, problem);
+    if (!layer.isOnnx() || !problem.indices || isQuantized(layer))
+        return graph.add(problem);
+    problem.indices = graph.addValue(problem.indices.shape, Type::F32);
     graph.add(problem);
+    graph.assign(layer.outputs[1], call("add", {problem.indices, planeStarts(problem.in.shape)}));
 }
 
 void planMaxUnpool(Plan& plan, const LayerView& layer) {
@@ -106,7 +118,20 @@ void planMaxUnpool(Plan& plan, const LayerView& layer) {
     Window window;
     window.size = {1, fields.poolKernel.height, fields.poolKernel.width};
     window.stride = {1, fields.poolStride.height, fields.poolStride.width};
-    planUnpooling(plan, layer.floatInput(0), layer.floatInput(1), layer.output(), window);
+    Tensor indices = layer.floatInput(1);
+    if (layer.isOnnx()) {
+        // The importer swaps the two axes of these.
+        std::swap(window.size[1], window.size[2]);
+        std::swap(window.stride[1], window.stride[2]);
+        Shape specified = layer.input().shape;
+        for (int axis = 1; axis < 3; ++axis)
+            specified.at(axis + 1) = static_cast<int>(window.extent(axis, specified.at(axis + 1)));
+        requireShape(layer.output(), specified, "a kernel_shape or strides that differ by axis",
+                     "use a ScatterElements");
+        indices = plan.scratch(indices.shape, Type::F32);
+        planAssign(plan, indices, call("sub", {layer.floatInput(1), planeStarts(specified)}));
+    }
+    planUnpooling(plan, layer.floatInput(0), indices, layer.output(), window);
 }
 
 } // namespace

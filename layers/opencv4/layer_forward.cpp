@@ -6,9 +6,6 @@
 namespace ocl4dnn {
 namespace {
 
-/// Halves hold every integer up to this one.
-constexpr size_t largestHalfIndex = 2048;
-
 bool hasShape(const cv::UMat& blob, const Shape& shape) {
     if (shape.size() == 1)
         return blob.dims == 2 && blob.rows == shape[0] && blob.cols == 1;
@@ -97,7 +94,7 @@ bool LayerState::widens(size_t output, const std::vector<cv::UMat>& inputBlobs) 
     if (adapter.has(Adapter::IdleInPlace))
         return inputBlobs[0].depth() == CV_32F;
     return adapter.has(output == 0 ? Adapter::FirstOutputIndexes : Adapter::SecondOutputIndexes) &&
-           inputBlobs[0].total() > largestHalfIndex;
+           inputBlobs[0].total() > size_t{largestHalfIndex};
 }
 
 // Net takes back whatever the vector holds afterwards. A layer in place may still look into the old blob.
@@ -124,6 +121,9 @@ void LayerState::refreshCall(const std::vector<cv::UMat>& inputBlobs, std::vecto
         return;
 
     call_.reset();
+    if (!foreignReader_.name.empty() && settings().strict)
+        CV_Error(cv::Error::StsNotImplemented, "strict mode forbids its reader \"" + foreignReader_.name + "\" (" +
+                                                   foreignReader_.type + "), which is not the plugin's layer");
     refusal_.clear();
     hostIsSetUp_ = false;
     settingsRevision_ = settingsRevision();
@@ -196,12 +196,31 @@ void LayerState::forward_ocl(const std::vector<cv::UMat>& inputBlobs, std::vecto
     runOnHost(inputBlobs, outputBlobs, refusal_);
 }
 
+void LayerState::checkBeforeOpenCVRuns(cv::InputArrayOfArrays inputArrays, cv::InputArrayOfArrays outputArrays) const {
+    // Importers also run layers, to fold constants.
+    if (!isInANet || targetsOpenCL() || inputArrays.empty() || outputArrays.empty())
+        return;
+    const std::string layer = "layer \"" + params.name + "\" (" + params.type + "): ";
+    if (settings().strict && !netsKeepOpenCL())
+        CV_Error(cv::Error::StsNotImplemented, layer + "strict mode forbids running on the CPU target, to which OpenCV "
+                                                       "moves every net here; see `ocl4dnn info`");
+    for (int input = 0; input < static_cast<int>(inputArrays.total()); ++input)
+        if (realDepth(inputArrays.depth(input)) == CV_16F && realDepth(outputArrays.depth(0)) != CV_16F)
+            CV_Error(cv::Error::StsNotImplemented,
+                     layer + "ocl4dnn refuses an input that OpenCV has left in halves since the FP16 target; load the "
+                             "model again for this target");
+}
+
 void LayerState::forward(cv::InputArrayOfArrays inputArrays, cv::OutputArrayOfArrays outputArrays,
                          cv::OutputArrayOfArrays internals) {
     if (setUp_)
         setUp_->noteForward();
-    if (!inputArrays.isUMatVector() || !outputArrays.isUMatVector() || !targetsOpenCL())
+    if (!inputArrays.isUMatVector() || !outputArrays.isUMatVector() || !targetsOpenCL()) {
+        checkBeforeOpenCVRuns(inputArrays, outputArrays);
         return facade_.original()->forward(inputArrays, outputArrays, internals);
+    }
+    if (!modelRefusal.empty())
+        CV_Error(cv::Error::StsNotImplemented, modelRefusal);
     const auto& inputBlobs = *static_cast<const std::vector<cv::UMat>*>(inputArrays.getObj());
     try {
         forward_ocl(inputBlobs, *static_cast<std::vector<cv::UMat>*>(outputArrays.getObj()));

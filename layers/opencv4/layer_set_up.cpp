@@ -36,6 +36,15 @@ void requireCountable(const std::vector<Shape>& shapes) {
             elementCount(shape);
 }
 
+/// OpenCV would divide by a stride that it reads past the end of its list.
+void requireWindowForEachAxis(const cv::dnn::Layer& layer, const std::vector<Shape>& inputs) {
+    const auto* convolution = dynamic_cast<const cv::dnn::BaseConvolutionLayer*>(&layer);
+    if (convolution != nullptr && !inputs.empty() &&
+        inputs[0].size() > std::max<size_t>(convolution->strides.size(), 2) + 2)
+        reject(cv::format("the input has %zu spatial axes, but the window has %zu", inputs[0].size() - 2,
+                          convolution->strides.size()));
+}
+
 /// What OpenCV's own convolution takes over on an OpenCL target. Programs, and OpenCV's tests, see
 /// skipped layers in getPerfProfile(), so the same are skipped here. The graph fuses the rest unseen.
 bool isSkippedByOpenCV(const std::string& type) {
@@ -71,6 +80,7 @@ bool LayerState::getMemoryShapes(const std::vector<Shape>& inputShapes, int requ
                                  std::vector<Shape>& internals) {
     SetUp::end();
     try {
+        requireWindowForEachAxis(facade_.publicLayer(), inputShapes);
         const bool inPlace = facade_.original()->getMemoryShapes(inputShapes, required, outputShapes, internals);
         requireCountable(inputShapes);
         requireCountable(outputShapes);
@@ -106,6 +116,7 @@ void LayerState::reset() {
     ownTracer_.reset();
     reader_.reset();
     hasSoleReader_ = false;
+    foreignReader_ = {};
     skipped_.clear();
     call_.reset();
     twins_.clear();
@@ -139,6 +150,8 @@ bool LayerState::tryFuse(const cv::Ptr<cv::dnn::Layer>& next) {
     if (setUp_)
         setUp_->allowFusion();
     hasSoleReader_ = true;
+    if (stateOf(next.get()) == nullptr)
+        foreignReader_ = {next->name, next->type};
     LayerState* reader = peer(next.get());
     reader_ = reader ? reader->weak_from_this() : std::weak_ptr<LayerState>();
     return reader && takeOver({reader});

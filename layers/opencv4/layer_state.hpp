@@ -32,6 +32,10 @@ public:
     enum class LastForward { None, Traced, Idle, OnHost };
     /// Applies the options that were set for one net.
     using Overrides = std::function<void(Settings&)>;
+    struct ForeignLayer {
+        std::string name;
+        std::string type;
+    };
 
     LayerState(Facade& facade, cv::dnn::LayerParams layerParams, const Adapter& layerAdapter);
 
@@ -56,15 +60,22 @@ public:
     Tracer& tracer();
     LastForward lastForward() const { return lastForward_; }
     const std::string& hostReason() const { return hostReason_; }
+    /// The layer that Net has offered for fusion, if that is not the plugin's. Otherwise without a name.
+    const ForeignLayer& foreignReader() const { return foreignReader_; }
     Settings settings() const;
 
     cv::dnn::LayerParams params;
     const Adapter& adapter;
+    /// Net asks each of its layers whether it supports the back end.
+    bool isInANet = false;
+    /// Why the model that the layer belongs to cannot run right, if that is known.
+    std::string modelRefusal;
     /// By the option's name.
     std::map<std::string, Overrides> overrides;
 
 private:
     void forward_ocl(const std::vector<cv::UMat>& inputBlobs, std::vector<cv::UMat>& outputBlobs);
+    void checkBeforeOpenCVRuns(cv::InputArrayOfArrays inputArrays, cv::InputArrayOfArrays outputArrays) const;
     /// This layer, then those that it has taken over.
     template <class Action>
     void forEachMember(const Action& action);
@@ -94,6 +105,7 @@ private:
     /// The only layer that reads the output, or that of the last layer which Net skips for this one.
     std::weak_ptr<LayerState> reader_;
     bool hasSoleReader_ = false;
+    ForeignLayer foreignReader_;
     /// The layers that Net skips because this one has taken them over.
     std::vector<std::weak_ptr<LayerState>> skipped_;
 

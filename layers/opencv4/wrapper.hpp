@@ -71,6 +71,7 @@ public:
     bool supportBackend(int backend) override {
         if (backend != cv::dnn::DNN_BACKEND_OPENCV)
             return delegate().supportBackend(backend);
+        state_->isInANet = true;
         // Whatever OpenCV runs on the CPU, the plugin runs on an OpenCL target. Net asks before every forward,
         // so only this one field is brought up to date.
         original_->preferableTarget = state_->targetsOpenCL() ? cv::dnn::DNN_TARGET_CPU : this->preferableTarget;

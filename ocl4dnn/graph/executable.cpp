@@ -32,6 +32,11 @@ TuningTask isolated(Node node, const Settings& settings) {
 Executable::Executable(Graph graph, const Device& device, const Settings& settings, const Blame& blame)
     : graph_(std::move(graph)), plan_(device, settings, tunedChooser(device, settings)) {
     optimize(graph_, device, settings);
+    planNodes(blame);
+}
+
+void Executable::planNodes(const Blame& blame) {
+    launches_.clear();
     GraphPlanner planner(graph_, plan_);
     for (const Node& node : graph_.nodes) {
         const size_t firstLaunch = plan_.size();
@@ -45,11 +50,43 @@ Executable::Executable(Graph graph, const Device& device, const Settings& settin
         }
         Launches& launches = launches_.emplace_back(Launches{plan_.kernelNames(firstLaunch), ""});
         if (plan_.choices().size() > choices && !node.isFolded)
-            launches.tile = plan_.choices().back().candidates[plan_.choices().back().chosen];
+            launches.tile = plan_.lastChosen();
+    }
+}
+
+void Executable::buildWhatFits() {
+    // Every operator has a form for work-groups of this size.
+    const int leastGroupSize = 64;
+    try {
+        plan_.build();
+    } catch (const Unfit& error) {
+        Device device = plan_.device();
+        std::set<std::string> unfit = plan_.unfit;
+        if (error.candidate.empty() || error.largestGroup >= leastGroupSize) {
+            do
+                device.groupSize /= 2;
+            while (error.largestGroup > 0 && device.groupSize > error.largestGroup);
+        } else {
+            unfit.insert(error.candidate);
+        }
+        if (device.groupSize < leastGroupSize)
+            throw;
+        // The next forward starts from this plan again if no other fits.
+        Executable next = *this;
+        next.plan_ = Plan(device, plan_.settings(), tunedChooser(device, plan_.settings()));
+        next.plan_.unfit = std::move(unfit);
+        try {
+            next.planNodes({});
+        } catch (const Unsupported&) {
+            throw error;
+        }
+        next.buildWhatFits();
+        *this = std::move(next);
     }
 }
 
 void Executable::advance(const std::vector<cl_mem>& slots, Workspace& workspace) {
+    buildWhatFits();
     startedAt_.reset();
     if (position_ == 0)
         events_.clear();

@@ -35,6 +35,9 @@ public:
     std::vector<TuningTask> tuningTasks() const;
 
 private:
+    void planNodes(const Blame& blame);
+    /// Plans again, without a tile or with smaller work-groups, for as long as a kernel does not build or fit.
+    void buildWhatFits();
     void advance(const std::vector<cl_mem>& slots, Workspace& workspace);
 
     Graph graph_;

@@ -108,6 +108,14 @@ UNARY(sqrt, sqrt(x))
 UNARY(swish, x * op_sigmoid(x))
 UNARY(tan, tan(x))
 UNARY(tanh, tanh(x))
+UNARY(to_bool, x != 0.0f)
+UNARY(truncate, trunc(x))
+
+INLINE float op_to_half(float x) {
+    ushort bits;
+    vstore_half_rte(x, 0, (private half*)&bits);
+    return vload_half(0, (private half*)&bits);
+}
 
 // The nearest TF32 number, and what that leaves. Their sum is x, also where rounding would overflow.
 UNARY(tf32_high, x != x ? x : as_float((as_uint(x) + (fabs(x) < 0x1p127f ? 0x1000u : 0)) & 0xffffe000u))

@@ -1,5 +1,5 @@
-// One time step of a GRU, after the products. Gates are ordered update, reset, candidate, and the reset gate
-// applies after the recurrent product. The state stays FP32 whatever the output's type.
+// One time step of a GRU, after the products. Gates are ordered update, reset, candidate. With RESETS_FIRST, the
+// reset gate has already been applied, before the candidate's product. The state stays FP32 whatever the output's type.
 #include "functions.cl"
 
 KERNEL gru_cell(IN(f32, from_input), IN(f32, from_state), OUT(f32, hidden), OUT(TYPE, out), struct CellParams p) {
@@ -12,8 +12,10 @@ KERNEL gru_cell(IN(f32, from_input), IN(f32, from_state), OUT(f32, hidden), OUT(
     global const float* x = from_input + (from_input_at + sample * 3 * size + unit);
     global const float* h = from_state + (from_state_at + sample * 3 * size + unit);
 
-    const float update = op_sigmoid(x[0] + h[0]);
-    const float candidate = tanh(x[2 * size] + op_sigmoid(x[size] + h[size]) * h[2 * size]);
+#define BOUNDED(x) op_clip(x, -p.gate_clip, p.gate_clip)
+    const float update = op_sigmoid(BOUNDED(x[0] + h[0]));
+    const float reset = RESETS_FIRST ? 1.0f : op_sigmoid(BOUNDED(x[size] + h[size]));
+    const float candidate = tanh(BOUNDED(x[2 * size] + reset * h[2 * size]));
     const float result = update * hidden[hidden_at + position] + (1.0f - update) * candidate;
     hidden[hidden_at + position] = result;
     STORE(TYPE, out, out_at + sample * p.out_stride + unit, result);

@@ -17,10 +17,11 @@ KERNEL lstm_cell(IN(f32, gates), IN(f32, peepholes), OUT(f32, hidden), OUT(f32, 
             peephole[i] = peepholes[peepholes_at + i * size + unit];
 
     const float previous = cell[cell_at + position];
-    const float kept = GATE(gate[size] + p.forget_bias + peephole[1] * previous) * previous;
-    const float added = GATE(gate[0] + peephole[0] * previous) * CANDIDATE(gate[3 * size]);
-    const float state = op_clip(kept + added, -p.clip, p.clip);
-    const float result = GATE(gate[2 * size] + peephole[2] * state) * OUTPUT(state);
+#define BOUNDED(x) op_clip(x, -p.gate_clip, p.gate_clip)
+    const float admits = GATE(BOUNDED(gate[0] + peephole[0] * previous));
+    const float keeps = p.couples_gates ? 1.0f - admits : GATE(BOUNDED(gate[size] + p.forget_bias + peephole[1] * previous));
+    const float state = op_clip(keeps * previous + admits * CANDIDATE(BOUNDED(gate[3 * size])), -p.clip, p.clip);
+    const float result = GATE(BOUNDED(gate[2 * size] + peephole[2] * state)) * OUTPUT(state);
 
     cell[cell_at + position] = state;
     hidden[hidden_at + position] = result;

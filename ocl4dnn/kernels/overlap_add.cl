@@ -3,6 +3,8 @@
 #include "epilogue.cl"
 #include "window.cl"
 
+#define DILATION(axis) (DILATED ? w.dilation[axis] : 1)
+
 KERNEL overlap_add(IN(f32, patches), OUT(OUT_TYPE, out), EPILOGUE_ARGUMENTS, struct WindowParams w, int count) {
     if ((int)get_global_id(0) >= count)
         return;
@@ -13,14 +15,15 @@ KERNEL overlap_add(IN(f32, patches), OUT(OUT_TYPE, out), EPILOGUE_ARGUMENTS, str
 
     float sum = 0.0f;
     for (int iy = min((y + w.pad[1]) / w.stride[1], w.in_size[1] - 1); iy >= 0; --iy) {
-        const int ky = y + w.pad[1] - iy * w.stride[1];
+        const int ky = (y + w.pad[1] - iy * w.stride[1]) / DILATION(1);
         if (ky >= w.size[1])
             break;
         for (int ix = min((x + w.pad[2]) / w.stride[2], w.in_size[2] - 1); ix >= 0; --ix) {
-            const int kx = x + w.pad[2] - ix * w.stride[2];
+            const int kx = (x + w.pad[2] - ix * w.stride[2]) / DILATION(2);
             if (kx >= w.size[2])
                 break;
-            sum += patches[start + (ky * w.size[2] + kx) * w.in_stride[0] + iy * w.in_stride[1] + ix * w.in_stride[2]];
+            if (iy * w.stride[1] + ky * DILATION(1) == y + w.pad[1] && ix * w.stride[2] + kx * DILATION(2) == x + w.pad[2])
+                sum += patches[start + (ky * w.size[2] + kx) * w.in_stride[0] + iy * w.in_stride[1] + ix * w.in_stride[2]];
         }
     }
     const struct Epilogue e = THE_EPILOGUE;

@@ -208,4 +208,6 @@ struct CellParams {
     int out_stride;
     float forget_bias;
     float clip;
+    float gate_clip;
+    int couples_gates;
 };

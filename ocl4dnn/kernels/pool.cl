@@ -7,11 +7,13 @@
 #ifdef SIZE_X
 #define SIZE_Z 1
 #define WINDOW_LOOP UNROLL
+#define DILATION(axis) 1
 #else
 #define SIZE_Z w.size[0]
 #define SIZE_Y w.size[1]
 #define SIZE_X w.size[2]
 #define WINDOW_LOOP
+#define DILATION(axis) w.dilation[axis]
 #endif
 
 #define NOTHING (MAXIMUM ? -INFINITY : 0.0f)
@@ -25,9 +27,11 @@ INLINE void absorb(float* result, int* index, float next, int next_index) {
 }
 
 // How many positions of the window along one axis count.
-INLINE int covered(const struct WindowParams* w, const struct PoolParams* p, int axis, int first) {
+INLINE int covered(const struct WindowParams* w, const struct PoolParams* p, int axis, int first, int dilation) {
     const bool padded = !MAXIMUM && p->counts_padding;
-    return min(first + w->size[axis], w->in_size[axis] + (padded ? p->pad_end[axis] : 0)) - (padded ? first : max(first, 0));
+    const int end = w->in_size[axis] + (padded ? p->pad_end[axis] : 0);
+    const int before = padded ? 0 : (max(-first, 0) + dilation - 1) / dilation;
+    return min(w->size[axis], (end - first + dilation - 1) / dilation) - before;
 }
 
 KERNEL pool(IN(IN_TYPE, in), OUT(OUT_TYPE, out), OUT(INDEX_TYPE, indices), struct WindowParams w, struct PoolParams p) {
@@ -49,12 +53,15 @@ KERNEL pool(IN(IN_TYPE, in), OUT(OUT_TYPE, out), OUT(INDEX_TYPE, indices), struc
     }
     WINDOW_LOOP for (int kz = 0; kz < SIZE_Z; ++kz) {
         WINDOW_LOOP for (int row = 0; row < (STRIP - 1) * STRIDE_Y + SIZE_Y; ++row) {
-            const bool has_row = (FLAT || within(front + kz, w.in_size[0])) & within(top + row, w.in_size[1]);
-            const int first = ((front + kz) * w.in_size[1] + top + row) * w.in_size[2] + left;
-            global const STORED(IN_TYPE)* line = in + (in_start + (front + kz) * w.in_stride[0] + (top + row) * w.in_stride[1]);
+            const int iz = front + kz * DILATION(0);
+            const int iy = top + row * DILATION(1);
+            const bool has_row = (FLAT || within(iz, w.in_size[0])) & within(iy, w.in_size[1]);
+            const int first = (iz * w.in_size[1] + iy) * w.in_size[2] + left;
+            global const STORED(IN_TYPE)* line = in + (in_start + iz * w.in_stride[0] + iy * w.in_stride[1]);
             float across = NOTHING;
             int best_across = -1;
-            WINDOW_LOOP for (int kx = 0; kx < SIZE_X; ++kx) {
+            WINDOW_LOOP for (int column = 0; column < SIZE_X; ++column) {
+                const int kx = column * DILATION(2);
                 const bool inside = has_row & within(left + kx, w.in_size[2]);
                 // LLVM 19 crashes on a conditional int8 load unless the other choice is an integer too.
                 const float value = inside ? LOAD(IN_TYPE, line, kx * COLUMN_STRIDE(w)) : zero;
@@ -67,10 +74,10 @@ KERNEL pool(IN(IN_TYPE, in), OUT(OUT_TYPE, out), OUT(INDEX_TYPE, indices), struc
         }
     }
 
-    const int depth = FLAT ? 1 : covered(&w, &p, 0, front);
-    const int width = covered(&w, &p, 2, left);
+    const int depth = FLAT ? 1 : covered(&w, &p, 0, front, DILATION(0));
+    const int width = covered(&w, &p, 2, left, DILATION(2));
     UNROLL for (int i = 0; i < STRIP; ++i) {
-        const int height = covered(&w, &p, 1, top + i * w.stride[1]);
+        const int height = covered(&w, &p, 1, top + i * w.stride[1], DILATION(1));
         float result = pooled[i];
         if (MAXIMUM) {
             result = min(min(depth, width), height) > 0 ? result : p.out_zero_point;

@@ -196,7 +196,7 @@ INLINE void redo_non_finite(const struct ProductParams* p, const struct Prologue
 #define STORED_ROWS (CEIL(TILE_M, QUADS_DOWN) < MOST_STORED_ROWS ? CEIL(TILE_M, QUADS_DOWN) : MOST_STORED_ROWS)
 
 KERNEL product_mma(PRODUCT_ARGUMENTS) {
-    local int4 memory[SLICES][SLICE_CHUNKS] __attribute__((aligned(1024)));
+    local int4 memory[SLICES][SLICE_CHUNKS] __attribute__((aligned(USES_WGMMA ? 1024 : 128)));
     const int slice = SLICES == 1 ? 0 : get_local_id(0) / SLICE_SIZE;
     const int item = get_local_id(0) % SLICE_SIZE;
     const int lane = item % 32;

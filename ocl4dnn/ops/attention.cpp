@@ -80,6 +80,7 @@ void planAttention(Plan& plan, const Attention& attention) {
     const AttentionTile tile = chooseAttentionTile(plan, attention);
     Epilogue epilogue(attention.score, attention.scoreShape(), -1);
     Program program(tile.usesMma() ? "attention_mma" : "attention");
+    program.candidate = plan.lastChosen();
     if (tile.usesMma()) {
         program.define("FEATURE_BLOCKS", divideUp(attention.keys.size(-1), 16));
         program.define("VALUE_BLOCKS", attention.out.size(-1) > tile.span / 2 ? 2 : 1);

@@ -139,10 +139,44 @@ void planTransposed(Plan& plan, const Convolution& convolution, int groups, cons
             : patches.reshaped({in.shape[0], taps, out.shape[1], in.shape[2], in.shape[3]}).permuted({0, 2, 1, 3, 4});
     Program program("overlap_add");
     program.define("PLANES", planes).define("OUT_TYPE", out.type);
+    program.define("DILATED", convolution.window.dilation != Window::Triple{1, 1, 1});
     epilogue.define(program);
     Launch& launch = plan.launch(program, out.count()).in(patches).out(out);
     epilogue.bind(launch);
     launch.value(convolution.window.params(byTap, out)).value(out.count());
+}
+
+/// The part of a transposed convolution that gives some of the outputs along one axis.
+Convolution partOf(Convolution whole, int axis, int first, int count) {
+    const Shape shape = whole.out.shape;
+    whole.out = whole.out.sliced(axis, first, count);
+    Expr::forEach(whole.epilogue, Expr::Kind::Input,
+                  [&](Expr& leaf) { leaf.tensor = leaf.tensor.broadcast(shape).sliced(axis, first, count); });
+    if (axis == 0) {
+        whole.in = whole.in.sliced(0, first, count);
+        return whole;
+    }
+    const int stride = whole.window.stride[axis - 1];
+    int& pad = whole.window.pad[axis - 1];
+    const int last = std::min((first + count - 1 + pad) / stride, whole.in.shape[axis] - 1);
+    const int start =
+        std::clamp((first + pad - static_cast<int>(whole.window.extent(axis - 1, 1)) + 1) / stride, 0, last);
+    whole.in = whole.in.sliced(axis, start, last - start + 1);
+    pad += first - start * stride;
+    return whole;
+}
+
+/// Halves a transposed convolution whose patches would take too much memory. False if it need not, or cannot.
+bool planInHalves(Plan& plan, const Convolution& convolution) {
+    const Shape& shape = convolution.out.shape;
+    const double patches = 1.0 * shape[0] * shape[1] * convolution.window.taps() * pixelCount(convolution.in);
+    const int axis = shape[0] > 1 ? 0 : shape[2] > 1 ? 2 : 3;
+    if (patches * sizeof(float) <= static_cast<double>(plan.largestPiece()) || shape[axis] == 1)
+        return false;
+    const int half = shape[axis] / 2;
+    planConvolution(plan, partOf(convolution, axis, 0, half));
+    planConvolution(plan, partOf(convolution, axis, half, shape[axis] - half));
+    return true;
 }
 
 /// A window that covers the whole image is a fully connected layer.
@@ -178,12 +212,14 @@ bool Convolution::takesPrologue(const Expr& formula) const {
 void planConvolution(Plan& plan, Convolution convolution) {
     const Tensor& in = convolution.in;
     Tensor& out = convolution.out;
-    if (convolution.isTransposed && (in.rank() != 4 || convolution.window.dilation != Window::Triple{1, 1, 1}))
-        throw Unsupported("transposed convolution covers two spatial axes without dilation");
+    if (convolution.isTransposed && in.rank() != 4)
+        throw Unsupported("transposed convolution covers two spatial axes");
     const int groups =
         convolution.isTransposed ? validatedGroups(convolution, in, out) : validatedGroups(convolution, out, in);
     if (const std::optional<MatMul> product = asFullyConnected(convolution))
         return planMatMul(plan, *product);
+    if (convolution.isTransposed && planInHalves(plan, convolution))
+        return;
 
     Epilogue epilogue(convolution.epilogue, out.shape, 1, in.type == Type::I8);
     if (in.type == Type::I8)

@@ -38,10 +38,10 @@ void planPooling(Plan& plan, const Pooling& pooling) {
                  elementCount(in.shape, 0, 2));
     requireSameKind(in, pooling.out);
     if (!pooling.indices && window.size == Window::spatial(in.shape) && window.pad == Window::Triple{0, 0, 0} &&
-        Window::spatial(pooling.out.shape) == Window::Triple{1, 1, 1})
+        window.dilation == Window::Triple{1, 1, 1} && Window::spatial(pooling.out.shape) == Window::Triple{1, 1, 1})
         return planGlobal(plan, pooling);
 
-    const bool fixedWindow = in.rank() < 5 && window.taps() <= 25;
+    const bool fixedWindow = in.rank() < 5 && window.taps() <= 25 && window.dilation == Window::Triple{1, 1, 1};
     const int strip = fixedWindow ? window.stripLength(pooling.out.shape, plan.device().computeUnits) : 1;
     const int rows = Window::spatial(pooling.out.shape)[1];
     PoolParams params{};

@@ -147,6 +147,7 @@ void planProduct(Plan& plan, Product product, const Epilogue& epilogue) {
     const ProductParams params = productParams(product, tile);
 
     Program program = tileProgram(tile);
+    program.candidate = plan.lastChosen();
     program.define("LEFT_TYPE", product.left.type).define("RIGHT_TYPE", rightType).define("OUT_TYPE", product.out.type);
     program.define("ALIGNED", params.left_chunks && params.out.quads && allHaveQuads(epilogue.operands) &&
                                   allHaveQuads(product.prologue.operands));

@@ -18,20 +18,9 @@ struct ResizeSample {
     int padding;
 };
 
-ResizeSample resizeSample(ResizeMode mode, int position, int inSize, int outSize) {
-    const bool aligned = mode.alignCorners && outSize > 1;
-    const float step = static_cast<float>(inSize - aligned) / static_cast<float>(outSize - aligned);
-    const float scaled = static_cast<float>(position) * step;
-    const double exactStep = 1 / (static_cast<double>(outSize) / inSize);
-    // Each mode rounds as OpenCV's does, since a nearest pixel can differ on the last bit.
-    double source = 0;
-    if (mode.linear)
-        source = mode.halfPixelCentres ? std::max((position + 0.5) * exactStep - 0.5, 0.0) : scaled;
-    else if (mode.halfPixelCentres)
-        source = scaled + 0.5F * step;
-    else
-        source = mode.alignCorners ? std::round(scaled) : position * exactStep;
-    const int first = std::min(static_cast<int>(source), inSize - 1);
+ResizeSample resizeSample(double source, int inSize) {
+    source = std::clamp(source, 0.0, inSize - 1.0);
+    const int first = static_cast<int>(source);
     return {first, std::min(first + 1, inSize - 1), static_cast<float>(source - first), 0};
 }
 
@@ -104,11 +93,11 @@ void planPad(Plan& plan, const Tensor& source, const Shape& before, PadMode mode
     outputs.deliver();
 }
 
-void planResize(Plan& plan, const Tensor& in, ResizeMode mode, const Tensor& out) {
+void planResize(Plan& plan, const Tensor& in, bool linear, const ResizeSource& source, const Tensor& out) {
     std::vector<ResizeSample> samples;
-    for (const int axis : {-2, -1})
+    for (const int axis : {2, 3})
         for (int position = 0; position < out.size(axis); ++position)
-            samples.push_back(resizeSample(mode, position, in.size(axis), out.size(axis)));
+            samples.push_back(resizeSample(source(axis, position), in.size(axis)));
     const cv::Mat bands = resizeBands({samples.begin(), samples.begin() + out.size(-2)});
     cv::Mat table;
     cv::vconcat(cv::Mat(static_cast<int>(samples.size()), 4, CV_32S, samples.data()), bands, table);
@@ -130,7 +119,7 @@ void planResize(Plan& plan, const Tensor& in, ResizeMode mode, const Tensor& out
 
     Program program("resize");
     program.define("IN_TYPE", in.type).define("OUT_TYPE", out.type).define("ROUNDS", !isFloat(in.type));
-    program.define("LINEAR", mode.linear).define("PLANES", planes).define("CHANNELS", channelsPerItem);
+    program.define("LINEAR", linear).define("PLANES", planes).define("CHANNELS", channelsPerItem);
     plan.launch(program, params.count).in(in).in(Tensor::constant(table)).out(out).value(params);
 }
 

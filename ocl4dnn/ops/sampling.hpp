@@ -14,13 +14,11 @@ enum class PadMode { Constant, Reflect, Edge };
 /// `before` is the leading padding of each axis.
 void planPad(Plan& plan, const Tensor& source, const Shape& before, PadMode mode, float fill, const Tensor& target);
 
-struct ResizeMode {
-    bool linear = false;
-    bool alignCorners = false;
-    bool halfPixelCentres = false;
-};
+/// Where in the input an output position lies, along axis 2 or 3. It is clamped to the edges, and rounded down unless
+/// the resizing is linear.
+using ResizeSource = std::function<double(int axis, int position)>;
 
-/// Resizes [image][channel][height][width], with the coordinates that OpenCV's Resize layer uses.
-void planResize(Plan& plan, const Tensor& in, ResizeMode mode, const Tensor& out);
+/// Resizes [image][channel][height][width].
+void planResize(Plan& plan, const Tensor& in, bool linear, const ResizeSource& source, const Tensor& out);
 
 } // namespace ocl4dnn

@@ -22,6 +22,8 @@ struct Recurrence {
     /// [time][sample][unit], with contiguous units.
     Tensor out;
     bool backwards = false;
+    /// Bounds what each gate's activation is given.
+    float gateClip = INFINITY;
 };
 
 struct LstmCell {
@@ -36,9 +38,12 @@ struct LstmCell {
     std::array<std::string, 3> activations{"sigmoid", "tanh", "tanh"};
     float forgetBias = 0;
     float clip = INFINITY;
+    /// Whether the forget gate is one minus the input gate.
+    bool couplesGates = false;
 };
 
 void planLstm(Plan& plan, const Recurrence& recurrence, const LstmCell& cell);
-void planGru(Plan& plan, const Recurrence& recurrence);
+/// `resetsFirst` applies the reset gate to the state, and not to its product with the weights.
+void planGru(Plan& plan, const Recurrence& recurrence, bool resetsFirst);
 
 } // namespace ocl4dnn

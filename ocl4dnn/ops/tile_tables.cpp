@@ -5,7 +5,7 @@ namespace ocl4dnn {
 const std::vector<TileTable>& tileTables() {
     // Each row: the family, {m, n, k, partM, partN, slices, stages, registers, wgmma},
     // {resident, busyStep, busyEnds, idleStep, idleEnds, gather}.
-    // The costs are from perf/fit_tiles.py, on an NVIDIA H200.
+    // The costs are from `ocl4dnn_bench fit`, on an NVIDIA H200.
     static const auto* tables = new std::vector<TileTable>{
         {"default",
          {4500, 0.002},

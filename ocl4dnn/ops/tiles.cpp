@@ -56,11 +56,13 @@ size_t Tile::localBytes() const {
 std::vector<Tile> tilesFor(const Device& device, Family family) {
     // The three kernels that add four products at a time differ in one instruction, and share their rows.
     const Family listed = family == Family::Int8KhrDot || family == Family::Int8Dp4a ? Family::Int8Portable : family;
+    // NVIDIA's compiler adds a few bytes of its own.
+    const size_t room = device.localBytes - (device.vendor == "nvidia" ? 128 : 0);
     std::vector<Tile> tiles;
     for (const TileTable* table : tablesFor(device)) {
         for (const Tile& tile : table->tiles)
-            if (tile.family == listed && tile.groupSize() <= device.groupSize &&
-                tile.localBytes() <= device.localBytes && (device.wgmma || !tile.shape.wgmma))
+            if (tile.family == listed && tile.groupSize() <= device.groupSize && tile.localBytes() <= room &&
+                (device.wgmma || !tile.shape.wgmma))
                 tiles.push_back({family, tile.shape, tile.cost});
         if (!tiles.empty())
             break;

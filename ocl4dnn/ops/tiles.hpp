@@ -51,7 +51,6 @@ struct TileCost {
     /// The factor on a step that gathers single elements.
     double gather;
 
-    /// perf/fit_tiles.py fits the tables to this same formula.
     double timeOf(const TileWork& work) const;
 };
 

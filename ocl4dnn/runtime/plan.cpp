@@ -50,13 +50,29 @@ Launch& Launch::bytes(const void* data, size_t size) {
     return *this;
 }
 
-void Launch::createKernel() {
+void Launch::createKernel(const Device& device) {
     cl_int status = CL_SUCCESS;
     cl_kernel kernel = clCreateKernel(builtProgram(program_), program_.name.c_str(), &status);
     checkOpenCL(status, "clCreateKernel");
     kernel_.reset(kernel, clReleaseKernel);
+    auto* const id = static_cast<cl_device_id>(cv::ocl::Device::getDefault().ptr());
+    size_t items = 0;
+    cl_ulong localBytes = 0;
+    checkOpenCL(clGetKernelWorkGroupInfo(kernel, id, CL_KERNEL_WORK_GROUP_SIZE, sizeof items, &items, nullptr),
+                "clGetKernelWorkGroupInfo");
+    checkOpenCL(clGetKernelWorkGroupInfo(kernel, id, CL_KERNEL_LOCAL_MEM_SIZE, sizeof localBytes, &localBytes, nullptr),
+                "clGetKernelWorkGroupInfo");
+    if (items < local_[0])
+        throw Unfit(program_, cv::format("needs %zu work-items, but may have %zu", local_[0], items),
+                    static_cast<int>(items));
+    if (localBytes > device.localBytes)
+        throw Unfit(program_, cv::format("needs %zu bytes of local memory, but may have %zu", size_t{localBytes},
+                                         device.localBytes));
     for (const Bytes& value : values_)
         checkOpenCL(clSetKernelArg(kernel, value.position, value.data.size(), value.data.data()), "clSetKernelArg");
+}
+
+void Launch::bindConstants() {
     for (Buffer& buffer : buffers_) {
         if (buffer.storage->kind < Storage::Kind::Constant)
             continue;
@@ -141,9 +157,14 @@ Launch& Plan::launch(Program program, int items) {
 }
 
 size_t Plan::choose(Choice choice) {
-    if (choice.candidates.empty())
+    const std::vector<std::string>& candidates = choice.candidates;
+    const auto fits = [this](const std::string& candidate) { return unfit.count(candidate) == 0; };
+    const auto best = std::find_if(candidates.begin(), candidates.end(), fits);
+    if (best == candidates.end())
         throw Unsupported("no kernel fits this device for " + choice.problem);
     choice.chosen = chooser_ ? chooser_(choice) : 0;
+    if (!fits(candidates[choice.chosen]))
+        choice.chosen = best - candidates.begin();
     return choices_.emplace_back(std::move(choice)).chosen;
 }
 
@@ -182,16 +203,28 @@ void Plan::placeScratch() {
     scratchBytes_ = memory.sizes;
 }
 
+void Plan::dropComputed() {
+    const auto isComputed = [](const Launch& launch) { return launch.derives_ && launch.derives_->isComputed; };
+    launches_.erase(std::remove_if(launches_.begin(), launches_.end(), isComputed), launches_.end());
+}
+
+void Plan::build() {
+    if (isBuilt_)
+        return;
+    dropComputed();
+    buildPrograms(programs());
+    for (Launch& launch : launches_)
+        launch.createKernel(device_);
+    isBuilt_ = true;
+}
+
 void Plan::prepare(Workspace& workspace) {
-    const auto drop = [this](auto unwanted) {
-        launches_.erase(std::remove_if(launches_.begin(), launches_.end(), unwanted), launches_.end());
-    };
-    drop([](const Launch& launch) { return launch.derives_ && launch.derives_->isComputed; });
+    build();
+    dropComputed();
     placeScratch();
     workspace.grow(scratchBytes_);
-    buildPrograms(programs());
     for (Launch& launch : launches_) {
-        launch.createKernel();
+        launch.bindConstants();
         if (!launch.runsOnce_)
             continue;
         launch.bindScratch(workspace);
@@ -206,7 +239,8 @@ void Plan::prepare(Workspace& workspace) {
     for (const Launch& launch : launches_)
         if (launch.derives_)
             launch.derives_->isComputed = true;
-    drop([](const Launch& launch) { return launch.runsOnce_; });
+    const auto hasRun = [](const Launch& launch) { return launch.runsOnce_; };
+    launches_.erase(std::remove_if(launches_.begin(), launches_.end(), hasRun), launches_.end());
     prepared_ = true;
 }
 

@@ -8,6 +8,7 @@
 #include <array>
 #include <deque>
 #include <functional>
+#include <set>
 #include <type_traits>
 
 namespace ocl4dnn {
@@ -42,7 +43,9 @@ private:
         std::vector<char> data;
     };
 
-    void createKernel();
+    /// Throws Unfit if the device cannot launch it.
+    void createKernel(const Device& device);
+    void bindConstants();
     void setBuffer(const Buffer& buffer, void* memory) const;
     void bindScratch(const Workspace& workspace) const;
     /// False if a slot is missing.
@@ -82,6 +85,8 @@ public:
     const Device& device() const { return device_; }
     const Settings& settings() const { return settings_; }
 
+    /// In bytes. An operator that needs more scratch than its blobs take works in pieces of this size at most.
+    size_t largestPiece() const { return std::min(device_.maxAllocation, size_t{256} << 20); }
     Tensor scratch(const Shape& shape, Type type);
     /// Memory for something computed from `source`: once if that is a constant, else on every run.
     /// The shape and the type must tell it from everything else that is derived from the same view.
@@ -92,6 +97,9 @@ public:
     /// A launch of at least `items` work-items in one dimension.
     Launch& launch(Program program, int items);
     size_t choose(Choice choice);
+    const std::string& lastChosen() const { return choices_.back().candidates[choices_.back().chosen]; }
+    /// Candidates that choose() passes over.
+    std::set<std::string> unfit;
 
     const std::vector<Choice>& choices() const { return choices_; }
     std::vector<const Program*> programs() const;
@@ -100,6 +108,8 @@ public:
     /// The kernels that each run launches, among the launches from `first` on. Ask before the first run.
     std::vector<std::string> kernelNames(size_t first = 0) const;
 
+    /// Builds the programs and creates the kernels, unless that is done. Throws Unfit before anything has run.
+    void build();
     /// Enqueues on the calling thread's queue, from launch `first` up to one that needs a slot which is null.
     /// Returns where it stopped. Only the first run allocates, uploads or builds.
     size_t run(const std::vector<cl_mem>& slots, Workspace& workspace, size_t first, std::vector<Event>* events);
@@ -107,6 +117,7 @@ public:
 
 private:
     Tensor reserve(Storage::Kind kind, const Shape& shape, Type type) const;
+    void dropComputed();
     void placeScratch();
     void prepare(Workspace& workspace);
 
@@ -116,6 +127,7 @@ private:
     std::deque<Launch> launches_;
     std::vector<size_t> scratchBytes_;
     std::vector<Choice> choices_;
+    bool isBuilt_ = false;
     bool prepared_ = false;
     /// The state of the workspace that the kernels' arguments point into.
     std::pair<const Workspace*, uint64_t> bound_;

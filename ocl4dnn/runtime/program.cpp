@@ -62,7 +62,7 @@ cv::ocl::Program build(const cv::ocl::ProgramSource& source, const Program& prog
     // Without -w, some drivers print a count of warnings to the program's standard error.
     cv::ocl::Program built(source, "-w " + program.options, log);
     if (built.ptr() == nullptr)
-        CV_Error(cv::Error::OpenCLApiCallError, "kernel " + program.name + " failed to build: " + log);
+        throw Unfit(program, "failed to build: " + log);
     return built;
 }
 

@@ -1,60 +1,18 @@
 #include "plugin/cli/arguments.hpp"
 
+#include <CLI/CLI.hpp>
 #include <ocl4dnn/plugin.hpp>
 
-#include <argp.h>
 #include <cmath>
 #include <filesystem>
 #include <regex>
-#include <strings.h>
 
 namespace ocl4dnn::cli {
 namespace {
 
-enum Key {
-    Image = 256,
-    Shape,
-    Scale,
-    Mean,
-    Deviation,
-    Rgb,
-    Output,
-    Target,
-    Precision,
-    Strict,
-    Runs,
-    NoCompare,
-    Json,
-    CompiledGraph,
-    Labels,
-    Trace,
-    Seconds
-};
-
-constexpr argp_option options[] = {
-    {nullptr, 0, nullptr, 0, "Inputs, which are random unless an image is given:", 1},
-    {"image", Image, "[NAME=]FILE", 0, "A grey or colour image, resized to the input's shape", 1},
-    {"shape", Shape, "[NAME=]1x3x224x224", 0, "An input's shape, where the model has none or another is wanted", 1},
-    {"mean", Mean, "A[,B,C]", 0, "Subtracted from the image's channels, first", 1},
-    {"scale", Scale, "S", 0, "Then multiplied with them; a fraction such as 1/255 will do", 1},
-    {"std", Deviation, "A[,B,C]", 0, "Then divided into them", 1},
-    {"rgb", Rgb, nullptr, 0, "The model takes RGB, not BGR", 1},
-    {nullptr, 0, nullptr, 0, "Running:", 2},
-    {"output", Output, "NAME", 0, "A layer to read, instead of the model's outputs; may be repeated", 2},
-    {"target", Target, "opencl|opencl_fp16", 0, "OpenCV's target", 2},
-    {"precision", Precision, "fp32|tf32|fp16", 0, "The precision of products on matrix units", 2},
-    {"strict", Strict, nullptr, 0, "Fail if a layer would run on the host", 2},
-    {nullptr, 0, nullptr, 0, "For run:", 3},
-    {"runs", Runs, "N", 0, "How many forwards to time (10)", 3},
-    {"no-compare", NoCompare, nullptr, 0, "Leave out OpenCV's own OpenCL and CPU paths", 3},
-    {"labels", Labels, "FILE", 0, "Class names, one per line", 3},
-    {"json", Json, nullptr, 0, "Print only the report, as JSON", 3},
-    {"graph", CompiledGraph, nullptr, 0, "Print only the compiled graph", 3},
-    {"trace", Trace, "FILE", 0, "Write a timeline that Perfetto opens", 3},
-    {nullptr, 0, nullptr, 0, "For tune:", 4},
-    {"seconds", Seconds, "S", 0, "The time limit (60)", 4},
-    {},
-};
+[[noreturn]] void misused(const std::string& message) {
+    CV_Error(cv::Error::StsBadArg, message);
+}
 
 std::vector<std::string> splitAt(const std::string& text, const char* separators) {
     const std::regex pattern(separators);
@@ -68,14 +26,14 @@ double number(const std::string& text, const char* option) {
     if (*end == '/')
         value /= std::strtod(end + 1, &end);
     if (!hasDigits || *end != '\0' || !std::isfinite(value))
-        CV_Error(cv::Error::StsBadArg, cv::format("--%s takes a number, not \"%s\"", option, text.c_str()));
+        misused(cv::format("--%s takes a number, not \"%s\"", option, text.c_str()));
     return value;
 }
 
 int positiveInteger(const std::string& text, const char* option) {
     const double value = number(text, option);
     if (value < 1 || value > INT_MAX || value != std::floor(value))
-        CV_Error(cv::Error::StsBadArg, cv::format("--%s takes whole numbers from 1, not \"%s\"", option, text.c_str()));
+        misused(cv::format("--%s takes whole numbers from 1, not \"%s\"", option, text.c_str()));
     return static_cast<int>(value);
 }
 
@@ -99,114 +57,122 @@ std::pair<std::string, std::string> namedValue(const std::string& text) {
     return {text.substr(0, equals), text.substr(equals + 1)};
 }
 
-int targetNamed(const char* name) {
-    if (strcasecmp(name, "opencl") != 0 && strcasecmp(name, "opencl_fp16") != 0)
-        CV_Error(cv::Error::StsBadArg, cv::format("unknown target \"%s\"; use one of: opencl, opencl_fp16", name));
-    return strcasecmp(name, "opencl") == 0 ? cv::dnn::DNN_TARGET_OPENCL : cv::dnn::DNN_TARGET_OPENCL_FP16;
+int targetNamed(const std::string& name) {
+    if (!std::regex_match(name, std::regex("opencl(_fp16)?", std::regex::icase)))
+        misused("unknown target \"" + name + "\"; use one of: opencl, opencl_fp16");
+    return name.find('_') == std::string::npos ? cv::dnn::DNN_TARGET_OPENCL : cv::dnn::DNN_TARGET_OPENCL_FP16;
 }
 
-void takePositional(Arguments& arguments, const std::string& text, unsigned position) {
-    if (position == 0 && text != "run" && text != "tune" && text != "info")
-        CV_Error(cv::Error::StsBadArg, "unknown command \"" + text + "\"; use one of: run, tune, info");
-    if (position > (arguments.command == "info" ? 0 : 2))
-        CV_Error(cv::Error::StsBadArg, "unexpected argument \"" + text + "\"");
-    (position == 0 ? arguments.command : position == 1 ? arguments.model : arguments.config) = text;
-}
+/// Options under one heading. Each may be repeated, and is taken as often.
+struct Section {
+    CLI::App& app;
+    const char* title;
 
-bool take(Arguments& arguments, int key, const char* text, const argp_state& state) {
-    switch (key) {
-    case Image:
-        arguments.images.insert_or_assign(namedValue(text).first, namedValue(text).second);
-        break;
-    case Shape: {
-        std::vector<int>& shape = arguments.shapes[namedValue(text).first] = {};
-        for (const std::string& item : listItems(namedValue(text).second, R"([xX,\s]+)"))
-            shape.push_back(positiveInteger(item, "shape"));
-        break;
+    void option(const char* name, const char* form, const char* help,
+                const std::function<void(const std::string&)>& take) const {
+        app.add_option(name)
+            ->description(help)
+            ->type_name(form)
+            ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+            ->each(take)
+            ->group(title);
     }
-    case Scale:
-        arguments.scale = number(text, "scale");
-        break;
-    case Mean:
-        arguments.mean = numbers(text, "mean");
-        break;
-    case Deviation:
+    void flag(const char* name, const char* help, const std::function<void()>& take) const {
+        app.add_flag_callback(name, take, help)->group(title);
+    }
+};
+
+void addInputOptions(const Section& section, Arguments& arguments) {
+    section.option("--image", "[NAME=]FILE", "A grey or colour image, resized to the input's shape",
+                   [&](const std::string& text) {
+                       arguments.images.insert_or_assign(namedValue(text).first, namedValue(text).second);
+                   });
+    section.option("--shape", "[NAME=]1x3x224x224", "An input's shape, where the model has none or another is wanted",
+                   [&](const std::string& text) {
+                       std::vector<int>& shape = arguments.shapes[namedValue(text).first] = {};
+                       for (const std::string& item : listItems(namedValue(text).second, R"([xX,\s]+)"))
+                           shape.push_back(positiveInteger(item, "shape"));
+                   });
+    section.option("--mean", "A[,B,C]", "Subtracted from the image's channels, first",
+                   [&](const std::string& text) { arguments.mean = numbers(text, "mean"); });
+    section.option("--scale", "S", "Then multiplied with them; a fraction such as 1/255 will do",
+                   [&](const std::string& text) { arguments.scale = number(text, "scale"); });
+    section.option("--std", "A[,B,C]", "Then divided into them", [&](const std::string& text) {
         arguments.deviation = numbers(text, "std");
-        break;
-    case Rgb:
-        arguments.rgb = true;
-        break;
-    case Output:
-        arguments.outputs.emplace_back(text);
-        break;
-    case Target:
-        arguments.target = targetNamed(text);
-        break;
-    case Precision:
-        setOption("precision", text);
-        break;
-    case Strict:
-        setOption("strict", "1");
-        break;
-    case Runs:
-        arguments.runs = positiveInteger(text, "runs");
-        break;
-    case NoCompare:
-        arguments.compare = false;
-        break;
-    case Json:
-        arguments.json = true;
-        break;
-    case CompiledGraph:
-        arguments.graph = true;
-        break;
-    case Labels:
-        arguments.labels = text;
-        break;
-    case Trace:
-        arguments.trace = text;
-        break;
-    case Seconds:
-        arguments.seconds = positiveInteger(text, "seconds");
-        break;
-    case ARGP_KEY_ARG:
-        takePositional(arguments, text, state.arg_num);
-        break;
-    case ARGP_KEY_END:
-        if (arguments.command != "info" && arguments.model.empty())
-            argp_usage(&state);
-        if (arguments.graph && arguments.json)
-            CV_Error(cv::Error::StsBadArg, "--graph and --json each print only their own output; give one of them");
-        break;
-    default:
-        return false;
-    }
-    return true;
+        if (std::count(arguments.deviation.begin(), arguments.deviation.end(), 0.0) > 0)
+            misused("--std divides, so it cannot be zero");
+    });
+    section.flag("--rgb", "The model takes RGB, not BGR", [&] { arguments.rgb = true; });
 }
 
-error_t parseKey(int key, char* text, argp_state* state) {
-    try {
-        return take(*static_cast<Arguments*>(state->input), key, text, *state) ? 0 : ARGP_ERR_UNKNOWN;
-    } catch (const cv::Exception& error) {
-        argp_failure(state, argp_err_exit_status, 0, "%s", error.err.c_str());
-        return EINVAL;
-    }
+void addRunningOptions(const Section& section, Arguments& arguments) {
+    section.option("--output", "NAME", "A layer to read, instead of the model's outputs; may be repeated",
+                   [&](const std::string& text) { arguments.outputs.push_back(text); });
+    section.option("--target", "opencl|opencl_fp16", "OpenCV's target",
+                   [&](const std::string& text) { arguments.target = targetNamed(text); });
+    section.option("--precision", "fp32|tf32|fp16", "The precision of products on matrix units",
+                   [](const std::string& text) { setOption("precision", text); });
+    section.flag("--strict", "Fail unless all of the net runs in the plugin's kernels",
+                 [] { setOption("strict", "1"); });
+}
+
+void addRunOptions(const Section& section, Arguments& arguments) {
+    section.option("--runs", "N", "How many forwards to time (10)",
+                   [&](const std::string& text) { arguments.runs = positiveInteger(text, "runs"); });
+    section.flag("--layers", "List where each layer ran", [&] { arguments.layers = true; });
+    section.flag("--compare", "Also time OpenCV's own OpenCL layers, which can take a minute to build",
+                 [&] { arguments.comparesWithOpenCL = true; });
+    section.flag("--no-compare", "Leave out OpenCV's own OpenCL and CPU paths",
+                 [&] { arguments.comparesWithCpu = false; });
+    section.option("--labels", "FILE", "Class names, one per line",
+                   [&](const std::string& text) { arguments.labels = text; });
+    section.flag("--json", "Print only the report, as JSON", [&] { arguments.json = true; });
+    section.flag("--graph", "Print only the compiled graph", [&] { arguments.graph = true; });
+    section.option("--trace", "FILE", "Write a timeline that Perfetto opens",
+                   [&](const std::string& text) { arguments.trace = text; });
+}
+
+void requireSense(const Arguments& arguments) {
+    const std::string& command = arguments.command;
+    if (command != "run" && command != "tune" && command != "info")
+        misused("unknown command \"" + command + "\"; use one of: run, tune, info");
+    if ((command == "info") != arguments.model.empty())
+        misused(command == "info" ? "unexpected argument \"" + arguments.model + '"'
+                                  : command + " needs a MODEL; see --help");
+    if (arguments.graph && arguments.json)
+        misused("--graph and --json each print only their own output; give one of them");
+}
+
+[[noreturn]] void exitAsMisused(const std::string& message) {
+    std::cerr << "ocl4dnn: " << message << '\n';
+    std::exit(2);
 }
 
 } // namespace
 
 Arguments parseArguments(int argc, char** argv) {
-    const argp parser{
-        options,
-        parseKey,
-        "run MODEL [CONFIG]\ntune MODEL [CONFIG]\ninfo",
-        "Runs a model through the ocl4dnn plugin, tunes the plugin for it, or describes the OpenCL devices.",
-        nullptr,
-        nullptr,
-        nullptr};
     Arguments arguments;
-    argp_err_exit_status = 2;
-    argp_parse(&parser, argc, argv, 0, nullptr, &arguments);
+    CLI::App app("Runs a model through the ocl4dnn plugin, tunes the plugin for it, or describes the OpenCL devices.",
+                 "ocl4dnn");
+    app.add_option("COMMAND", arguments.command, "run, tune or info")->required();
+    app.add_option("MODEL", arguments.model, "For run and tune");
+    app.add_option("CONFIG", arguments.config, "A second file, such as Darknet's .cfg");
+    addInputOptions({app, "Inputs, which are random unless an image is given"}, arguments);
+    addRunningOptions({app, "Running"}, arguments);
+    addRunOptions({app, "For run"}, arguments);
+    Section{app, "For tune"}.option("--seconds", "S", "The time limit (60)", [&](const std::string& text) {
+        arguments.seconds = positiveInteger(text, "seconds");
+    });
+    try {
+        app.parse(argc, argv);
+        requireSense(arguments);
+    } catch (const CLI::Success& request) {
+        std::exit(app.exit(request));
+    } catch (const CLI::ParseError& error) {
+        exitAsMisused(error.what() + std::string("; see --help"));
+    } catch (const cv::Exception& error) {
+        exitAsMisused(error.err);
+    }
     return arguments;
 }
 

@@ -22,7 +22,9 @@ struct Arguments {
     bool rgb = false;
     int target = cv::dnn::DNN_TARGET_OPENCL;
     int runs = 10;
-    bool compare = true;
+    bool comparesWithCpu = true;
+    bool comparesWithOpenCL = false;
+    bool layers = false;
     bool json = false;
     bool graph = false;
     std::string labels;

@@ -1,6 +1,7 @@
 #include "plugin/cli/commands.hpp"
 
 #include "plugin/cli/model.hpp"
+#include "plugin/cli/summary.hpp"
 
 #include <ocl4dnn/plugin.hpp>
 #include <opencv2/core/ocl.hpp>
@@ -8,7 +9,6 @@
 #include <fcntl.h>
 #include <fstream>
 #include <iostream>
-#include <numeric>
 #include <unistd.h>
 
 namespace ocl4dnn::cli {
@@ -48,48 +48,6 @@ std::string difference(const std::vector<cv::Mat>& outputs, const std::vector<cv
         size += cv::norm(expected[i], cv::NORM_L2SQR);
     }
     return cv::format("%.1e from the CPU's output (relative L2)", error == 0 ? 0 : std::sqrt(error / size));
-}
-
-std::vector<std::string> readLabels(const std::string& path) {
-    std::vector<std::string> labels;
-    if (path.empty())
-        return labels;
-    requireReadable(path);
-    std::ifstream file(path);
-    for (std::string line; std::getline(file, line);)
-        labels.push_back(line.erase(line.find_last_not_of(" \t\r") + 1));
-    const std::string byteOrderMark = "\xEF\xBB\xBF";
-    if (labels[0].rfind(byteOrderMark, 0) == 0)
-        labels[0].erase(0, byteOrderMark.size());
-    while (!labels.empty() && labels.back().empty())
-        labels.pop_back();
-    return labels;
-}
-
-/// The best classes of what looks like one row of scores, else the range of the values.
-void printOutput(size_t index, const cv::Mat& output, const std::vector<std::string>& labels) {
-    std::cout << "Output " << index + 1 << " (" << output.size << "):";
-    const int count = static_cast<int>(output.total());
-    if (count < 2 || *std::max_element(output.size.p, output.size.p + output.dims) != count) {
-        double least = 0;
-        double most = 0;
-        cv::minMaxIdx(output, &least, &most);
-        std::cout << cv::format(" from %.4g to %.4g\n", least, most);
-        return;
-    }
-    if (!labels.empty() && static_cast<int>(labels.size()) != count)
-        CV_Error(cv::Error::StsBadArg,
-                 cv::format("--labels has %zu lines, but the output has %d classes", labels.size(), count));
-    const auto* scores = output.ptr<double>();
-    std::vector<int> order(count);
-    std::iota(order.begin(), order.end(), 0);
-    const auto rank = [&](int i) { return std::isnan(scores[i]) ? HUGE_VAL : scores[i]; };
-    std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return rank(a) > rank(b); });
-    order.resize(std::min(count, 5));
-    std::cout << '\n';
-    for (const int best : order)
-        std::cout << cv::format("  class %-4d %9.4f", best, scores[best]) << (labels.empty() ? "" : "  " + labels[best])
-                  << '\n';
 }
 
 void printTiming(const char* path, const Timing& timing, const std::string& remark) {
@@ -135,6 +93,8 @@ void compareWithOpenCV(const Arguments& arguments, const Timing& plugin) {
     const Timing cpu = timeForwards(onCpu, arguments.runs);
     printTiming("ocl4dnn", plugin, difference(plugin.outputs, cpu.outputs));
     printTiming("OpenCV CPU", cpu, "");
+    if (!arguments.comparesWithOpenCL)
+        return;
     try {
         const Timing stock = timeOpenCVsLayers(arguments);
         printTiming("OpenCV OpenCL", stock, difference(stock.outputs, cpu.outputs));
@@ -158,6 +118,33 @@ void printDevice() {
               << std::endl;
 }
 
+bool hasLaunched(const Report& layers) {
+    return std::any_of(layers.begin(), layers.end(), [](const LayerReport& layer) { return !layer.kernels.empty(); });
+}
+
+/// Only here are both known: what was asked for, and every layer of the net.
+void holdToTheRequest(const Arguments& arguments, const Model& model, const Report& layers) {
+    const bool isStrict = option("strict") == "1";
+    for (const LayerReport& layer : layers)
+        if (isStrict && (layer.place == LayerReport::Place::Host || layer.place == LayerReport::Place::Foreign))
+            CV_Error(cv::Error::StsError,
+                     "strict mode forbids layer \"" + layer.name + "\" (" + layer.type + "): " + layer.reason);
+    if (!hasLaunched(layers))
+        return;
+    const int target = model.net.getLayer(model.net.getLayerId(model.outputNames[0]))->preferableTarget;
+    const std::string demotion = "OpenCV has demoted the FP16 target to FP32 on this device; see `ocl4dnn info`";
+    if (target != arguments.target && isStrict)
+        CV_Error(cv::Error::StsError, "strict mode forbids that " + demotion);
+    if (target != arguments.target)
+        std::cerr << "ocl4dnn: " << demotion << '\n';
+    const auto rounds = [](const LayerReport& layer) {
+        return layer.tile.rfind("tf32/", 0) == 0 || layer.tile.rfind("half/", 0) == 0;
+    };
+    if (option("precision") != "fp32" && std::none_of(layers.begin(), layers.end(), rounds))
+        std::cerr << "ocl4dnn: no product has used " << option("precision")
+                  << ", which needs NVIDIA's matrix units; float ones ran in FP32\n";
+}
+
 } // namespace
 
 void runModel(const Arguments& arguments) {
@@ -167,6 +154,7 @@ void runModel(const Arguments& arguments) {
         printDevice();
     const Timing timing = timeForwards(model, arguments.runs);
     const Report layers = profile(model.net, [&] { model.forward(); });
+    holdToTheRequest(arguments, model, layers);
     if (!arguments.trace.empty() && !(std::ofstream(arguments.trace) << toTrace(layers) << std::flush))
         CV_Error(cv::Error::StsError,
                  "cannot write " + arguments.trace + ": " + std::generic_category().message(errno));
@@ -174,11 +162,14 @@ void runModel(const Arguments& arguments) {
         std::cout << (arguments.json ? toJson(layers) : describeGraph(model.net));
         return;
     }
-    std::cout << '\n' << toTable(layers) << '\n';
+    printTotals(layers);
+    std::cout << '\n' << (arguments.layers ? toTable(layers) + '\n' : "");
     for (size_t i = 0; i < timing.outputs.size(); ++i)
         printOutput(i, timing.outputs[i], labels);
     std::cout << "\nTime from host to host, median of " << arguments.runs << ":\n";
-    if (arguments.compare)
+    if (!hasLaunched(layers))
+        printTiming("OpenCV CPU", timing, "");
+    else if (arguments.comparesWithCpu)
         compareWithOpenCV(arguments, timing);
     else
         printTiming("ocl4dnn", timing, "");

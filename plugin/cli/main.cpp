@@ -37,15 +37,12 @@ int main(int argc, char** argv) try {
     const ocl4dnn::cli::Arguments arguments = ocl4dnn::cli::parseArguments(argc, argv);
     if (arguments.command == "info") {
         std::cout << ocl4dnn::describeSystem();
-        return 0;
+    } else {
+        allowAnyDevice();
+        ocl4dnn::registerLayers();
+        (arguments.command == "run" ? ocl4dnn::cli::runModel : ocl4dnn::cli::tuneModel)(arguments);
     }
-    allowAnyDevice();
-    ocl4dnn::registerLayers();
-    if (arguments.command == "run")
-        ocl4dnn::cli::runModel(arguments);
-    else
-        ocl4dnn::cli::tuneModel(arguments);
-    return 0;
+    return std::cout.flush() ? 0 : reportFailure("cannot write to the standard output");
 } catch (const cv::Exception& error) {
     return reportFailure(error.err);
 } catch (const std::exception& error) {

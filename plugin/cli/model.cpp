@@ -1,7 +1,9 @@
 #include "plugin/cli/model.hpp"
 
-#include "plugin/cli/input_shapes.hpp"
+#include "plugin/cli/darknet.hpp"
+#include "plugin/onnx/model_file.hpp"
 
+#include <ocl4dnn/plugin.hpp>
 #include <opencv2/core/utils/logger.hpp>
 #include <opencv2/imgcodecs.hpp>
 
@@ -10,6 +12,9 @@
 
 namespace ocl4dnn::cli {
 namespace {
+
+/// One per input, with sizes of zero where the model leaves them open.
+using InputShapes = std::vector<std::vector<int>>;
 
 [[noreturn]] void fail(const std::string& message) {
     CV_Error(cv::Error::StsError, message);
@@ -52,25 +57,37 @@ cv::dnn::Net readModel(const Arguments& arguments) {
     requireReadable(arguments.model);
     if (!arguments.config.empty())
         requireReadable(arguments.config);
+    cv::dnn::Net net;
     try {
         const QuietLog quiet;
-        cv::dnn::Net net = cv::dnn::readNet(arguments.model, arguments.config, frameworkOf(arguments.model));
+        net = ocl4dnn::readNet(arguments.model, arguments.config, frameworkOf(arguments.model));
         if (net.empty())
             fail("it has no layers");
-        return net;
     } catch (const cv::Exception& error) {
-        fail("OpenCV " CV_VERSION " cannot load " + arguments.model + ": " + error.err);
+        const bool isSoundOnnx = frameworkOf(arguments.model) == "onnx" && !onnx::read(arguments.model).nodes.empty();
+        fail("OpenCV " CV_VERSION " cannot load " + arguments.model + ": " + error.err +
+             (isSoundOnnx ? ". Fixed shapes often cure that: onnxslim MODEL FIXED.onnx --input-shapes "
+                            "NAME:1,3,224,224. OpenCV 5 also loads more."
+                          : ""));
     }
+    for (const std::string& path : {arguments.model, arguments.config})
+        if (extensionOf(path) == ".weights")
+            requireAllWeights(net, path);
+    return net;
 }
 
+/// OpenCV drops Darknet's, and OpenCV 4.6 drops ONNX's too.
 InputShapes declaredShapes(const cv::dnn::Net& net, const Arguments& arguments) {
-    if (frameworkOf(arguments.model) == "onnx")
-        return onnxInputShapes(arguments.model);
+    InputShapes in;
+    if (frameworkOf(arguments.model) == "onnx") {
+        for (const onnx::Input& input : onnx::read(arguments.model).inputs)
+            in.push_back(input.shape);
+        return in;
+    }
     // cv::dnn::readNet() takes the two files in either order.
     for (const std::string& path : {arguments.model, arguments.config})
         if (extensionOf(path) == ".cfg")
-            return darknetInputShapes(path);
-    InputShapes in;
+            return {darknetInputShape(path)};
     InputShapes out;
     try {
         const QuietLog quiet;
@@ -156,6 +173,9 @@ Model::Model(const Arguments& arguments, int target)
         shapes.resize(std::max(shapes.size(), images.rbegin()->first + 1));
     for (const auto& [index, shape] : byInputIndex(net, arguments.shapes)) {
         shapes.resize(std::max(shapes.size(), index + 1));
+        if (!shapes[index].empty() && shapes[index].size() != shape.size())
+            fail(cv::format("--shape has %zu axes, but input %zu has %zu", shape.size(), index + 1,
+                            shapes[index].size()));
         shapes[index] = shape;
     }
     // Net cannot list its inputs' names, so they are renamed to their positions.

@@ -151,6 +151,19 @@ TEST(NetBehaviour, WhatHasNoKernelRunsOnTheHostOrFailsInStrictMode) {
     }
 }
 
+TEST(NetBehaviour, AForeignLayerIsReportedWithoutTheNetAndFailsStrictMode) {
+    NetSpec spec{{randomMat({2, 3, 4, 5})}};
+    spec.then({"TanH"});
+    spec.then({"Foreign"});
+    spec.then({"TanH"});
+    cv::dnn::Net net = spec.build();
+    spec.run(net);
+    EXPECT_EQ(report().at(1).place, Place::Foreign);
+    EXPECT_EQ(toJson(report()), toJson(report(net)));
+    setOption(net, "strict", "1");
+    EXPECT_TRUE(throwsWith([&] { spec.run(net); }, {"strict", "\"layer2\" (Foreign)"}));
+}
+
 TEST(NetBehaviour, RegionFollowsItsSuppressionThreshold) {
     NetSpec spec{{randomMat({1, 4, 5, 16}, -3, 3)}};
     spec.then({"Region",

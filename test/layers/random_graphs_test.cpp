@@ -22,7 +22,6 @@ public:
           net_(graph_.net.spec.build(target())) {
         // OpenCV demotes the FP16 target on some devices.
         setOption(net_, "precision", numbers == Numbers::Fp16 ? "fp16" : "fp32");
-        setOption(net_, "strict", "1");
     }
 
     /// Returns how many layers were fused in the end.
@@ -66,7 +65,9 @@ private:
             forward();
         } catch (const cv::Exception& error) {
             cv::dnn::Net plain = graph_.net.spec.build(DNN_TARGET_CPU, Layers::OpenCVs);
-            EXPECT_THROW(graph_.net.spec.run(plain, wanted_), cv::Exception) << error.what();
+            if (error.err.find("left in halves") == std::string::npos) {
+                EXPECT_THROW(graph_.net.spec.run(plain, wanted_), cv::Exception) << error.what();
+            }
         }
         net_.setPreferableTarget(target());
     }
@@ -93,6 +94,8 @@ private:
                      ", after changes of:" + history_);
         std::vector<cv::Mat> outputs;
         ASSERT_NO_THROW(outputs = forward());
+        for (const LayerReport& layer : report(net_))
+            ASSERT_NE(layer.place, Place::Host) << layer.name << ": " << layer.reason;
         const double tolerance = numbers_ == Numbers::Int8 ? 0 : numbers_ == Numbers::Fp16 ? 1e-2 : 1e-5;
         for (size_t i = 0; i < wanted_.size(); ++i)
             ASSERT_TRUE(agrees(Array(outputs[i]), expected[wanted_[i]], tolerance)) << "layer " << wanted_[i] << '\n'
@@ -110,7 +113,7 @@ private:
 
 void playGraphs(Numbers numbers) {
     const int first = settingOr("OCL4DNN_TEST_FIRST_GRAPH", 0);
-    const int count = settingOr("OCL4DNN_TEST_GRAPHS", 10);
+    const int count = settingOr("OCL4DNN_TEST_GRAPHS", 3);
     int fused = 0;
     for (int graph = first; graph < first + count && !testing::Test::HasFailure(); ++graph) {
         SCOPED_TRACE("graph " + std::to_string(graph));

@@ -1,4 +1,5 @@
 #include "ocl4dnn/ops/matmul.hpp"
+#include "ocl4dnn/ops/tiles.hpp"
 #include "test/support/harness.hpp"
 #include "test/support/references.hpp"
 
@@ -150,6 +151,27 @@ TEST(MatMul, SmallDevicesGetATileThatFits) {
         checkMatMul(harness, {{rows, 96}, {96, 68}, {68}, false, false, true}, fp32Tolerance);
         for (const Program* program : harness.plan.programs())
             EXPECT_LE(std::stoi(program->macros.substr(program->macros.find("GROUP_SIZE") + 10)), 64);
+    }
+}
+
+TEST(MatMul, NoTileFillsNvidiasLocalMemoryToTheLastByte) {
+    Device device;
+    device.vendor = "nvidia";
+    device.localBytes = 49152;
+    for (const Family family : {Family::Tf32x3, Family::Tf32, Family::Half, Family::Int8Mma}) {
+        EXPECT_FALSE(tilesFor(device, family).empty());
+        for (const Tile& tile : tilesFor(device, family))
+            EXPECT_LE(tile.localBytes() + 4, device.localBytes);
+    }
+}
+
+TEST(MatMul, AnUnfitTileIsPassedOver) {
+    std::set<std::string> unfit;
+    for (int round = 0; round < 2; ++round) {
+        Harness harness;
+        harness.plan.unfit = unfit;
+        checkMatMul(harness, {{40, 200}, {200, 40}}, fp32Tolerance);
+        EXPECT_TRUE(unfit.insert(harness.plan.lastChosen()).second);
     }
 }
 

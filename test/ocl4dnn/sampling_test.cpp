@@ -51,25 +51,19 @@ TEST(Sampling, PadsAnyAxesInEveryMode) {
     }
 }
 
-TEST(Sampling, ResizesInEveryMode) {
-    for (const ResizeMode mode : std::vector<ResizeMode>{{false, false, false},
-                                                         {false, true, false},
-                                                         {false, false, true},
-                                                         {true, false, false},
-                                                         {true, true, false},
-                                                         {true, false, true}}) {
+TEST(Sampling, ResizesFromAnyCoordinates) {
+    for (const bool linear : {false, true}) {
         for (const int height : {2, 16, 128}) {
-            // No source coordinate of these sizes is close to a rounding boundary without being on it.
             const Array values = randomArray({2, 5, 7, 23});
             Harness harness(false);
             const Tensor out = harness.output({2, 5, height, 8});
-            planResize(harness.plan, harness.input(values), mode, out);
+            const auto place = [&](int axis, int position) {
+                return (position + 0.5) * values.shape[axis] / out.shape[axis] - 0.75;
+            };
+            planResize(harness.plan, harness.input(values), linear, place, out);
             const auto source = [&](const Shape& i, int axis) {
-                const int corner = mode.alignCorners ? 1 : 0;
-                const double centre = mode.halfPixelCentres ? 0.5 : 0;
-                const double x = (i[axis] + centre) * (values.shape[axis] - corner) / (out.shape[axis] - corner);
-                return std::clamp(mode.linear ? x - centre : std::floor(x + 0.5 * corner), 0.0,
-                                  values.shape[axis] - 1.0);
+                const double x = place(axis, i[axis]);
+                return std::clamp(linear ? x : std::floor(x), 0.0, values.shape[axis] - 1.0);
             };
             const Array expected = Array::generate(out.shape, [&](const Shape& i) {
                 double sum = 0;

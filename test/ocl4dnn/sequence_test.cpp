@@ -69,10 +69,12 @@ TEST(Sequence, Lstm) {
 
 TEST(Sequence, Gru) {
     for (const int samples : {1, 11})
-        checkRecurrence(3, samples, samples > 1, planGru, [](const double* x, const double* h, double& state, double&) {
-            const double update = logistic(x[0] + h[0]);
-            state = update * state + (1 - update) * std::tanh(x[2] + logistic(x[1] + h[1]) * h[2]);
-        });
+        checkRecurrence(
+            3, samples, samples > 1, [](Plan& plan, const Recurrence& recurrence) { planGru(plan, recurrence, false); },
+            [](const double* x, const double* h, double& state, double&) {
+                const double update = logistic(x[0] + h[0]);
+                state = update * state + (1 - update) * std::tanh(x[2] + logistic(x[1] + h[1]) * h[2]);
+            });
 }
 
 } // namespace ocl4dnn::test

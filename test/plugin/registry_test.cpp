@@ -66,7 +66,8 @@ TEST(Registry, TheDocsListEveryType) {
     }
     std::set<std::pair<std::string, bool>> registered;
     for (const Registration& row : registrations())
-        registered.emplace(row.type, row.adapter == &adapters::hostOnly || row.adapter == &adapters::boxSelection);
+        registered.emplace(row.type, row.adapter == &adapters::hostOnly || row.adapter == &adapters::boxSelection ||
+                                         row.adapter == &adapters::cumSum);
     EXPECT_EQ(documented, registered);
 }
 
@@ -115,9 +116,9 @@ TEST(Report, ProfileTimesEveryKernel) {
 
 TEST(Report, NamesStayText) {
     LayerReport layer;
-    layer.name = "a\"b\\c\n\x1b[31m\xff\xc3\xa9";
+    layer.name = "a\"b\\c\n\x1b[31m\xff\xc3\xa9\xc2\x9b";
     layer.kernels.push_back({"kernel"});
-    const std::string quoted = "\"a\\\"b\\\\c\\u000a\\u001b[31m\\u00ff\xc3\xa9\"";
+    const std::string quoted = "\"a\\\"b\\\\c\\n\\u001b[31m\xef\xbf\xbd\xc3\xa9\\ufffd\"";
     EXPECT_NE(toJson({layer}).find(quoted), std::string::npos);
     EXPECT_NE(toTrace({layer}).find(quoted), std::string::npos);
     const std::string table = toTable({layer});

@@ -72,7 +72,8 @@ protected:
             spy->resetCounts();
             spy->failAt[kind] = call;
             try {
-                EXPECT_TRUE(isClose(classify(net, image), expected, tolerance)) << "call " << call << " of kind " << kind;
+                EXPECT_TRUE(isClose(classify(net, image), expected, tolerance))
+                    << "call " << call << " of kind " << kind;
             } catch (const cv::Exception&) {
                 ++thrown;
             }
@@ -80,7 +81,8 @@ protected:
             spy->resetCounts();
             if (!reached)
                 return thrown;
-            EXPECT_TRUE(isClose(classify(net, image), expected, tolerance)) << "after call " << call << " of kind " << kind;
+            EXPECT_TRUE(isClose(classify(net, image), expected, tolerance))
+                << "after call " << call << " of kind " << kind;
         }
     }
 
@@ -128,12 +130,8 @@ TEST_F(Resources, EachBuildFailsInTurn) {
         cv::dnn::Net net = spec.build();
         spy->resetCounts();
         spy->failAt[Spy::BuildProgram] = call;
-        try {
-            // OpenCV builds from the source when a cached binary fails.
-            EXPECT_TRUE(isClose(spec.run(net)[0], expected, fp32Tolerance));
-        } catch (const cv::Exception& error) {
-            EXPECT_NE(error.err.find("failed to build"), std::string::npos) << error.err;
-        }
+        // OpenCV builds from the source when a cached binary fails, and the plugin moves on to another kernel.
+        EXPECT_TRUE(isClose(spec.run(net)[0], expected, fp32Tolerance));
         EXPECT_GE(spy->calls[Spy::BuildProgram], call);
         spy->resetCounts();
         EXPECT_TRUE(isClose(spec.run(net)[0], expected, fp32Tolerance));

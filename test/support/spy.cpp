@@ -38,8 +38,42 @@ void count() {
     hooks.*Function = counted<Function, Kind>;
 }
 
+/// With OCL4DNN_SPY_SMALL, the device has the smallest limits that are supported, and enforces them.
+const bool isSmall = std::getenv("OCL4DNN_SPY_SMALL") != nullptr;
+constexpr size_t smallGroup = 64;
+constexpr cl_ulong smallLocalBytes = 16 << 10;
+constexpr cl_ulong smallAllocation = 32 << 20;
+
+cl_int deviceInfo(cl_device_id device, cl_device_info what, size_t size, void* value, size_t* sizeOut) {
+    const cl_int status = driver->clGetDeviceInfo(device, what, size, value, sizeOut);
+    if (isSmall && value != nullptr && (what == CL_DEVICE_LOCAL_MEM_SIZE || what == CL_DEVICE_MAX_MEM_ALLOC_SIZE))
+        *static_cast<cl_ulong*>(value) = what == CL_DEVICE_LOCAL_MEM_SIZE ? smallLocalBytes : smallAllocation;
+    return status;
+}
+
+cl_int kernelInfo(cl_kernel kernel, cl_device_id device, cl_kernel_work_group_info what, size_t size, void* value,
+                  size_t* sizeOut) {
+    const cl_int status = driver->clGetKernelWorkGroupInfo(kernel, device, what, size, value, sizeOut);
+    if (isSmall && value != nullptr && what == CL_KERNEL_WORK_GROUP_SIZE)
+        *static_cast<size_t*>(value) = smallGroup;
+    return status;
+}
+
+cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint axes, const size_t* offset, const size_t* global,
+              const size_t* local, cl_uint waits, const cl_event* waitList, cl_event* event) {
+    cl_ulong localBytes = 0;
+    if (isSmall)
+        driver->clGetKernelWorkGroupInfo(kernel, nullptr, CL_KERNEL_LOCAL_MEM_SIZE, sizeof localBytes, &localBytes,
+                                         nullptr);
+    if (fails(Spy::Launch) || localBytes > smallLocalBytes)
+        return CL_OUT_OF_RESOURCES;
+    if (isSmall && local != nullptr && local[0] > smallGroup)
+        return CL_INVALID_WORK_GROUP_SIZE;
+    return driver->clEnqueueNDRangeKernel(queue, kernel, axes, offset, global, local, waits, waitList, event);
+}
+
 cl_mem createBuffer(cl_context context, cl_mem_flags flags, size_t size, void* host, cl_int* status) {
-    if (fails(Spy::CreateBuffer)) {
+    if (fails(Spy::CreateBuffer) || (isSmall && size > smallAllocation)) {
         if (status != nullptr)
             *status = CL_MEM_OBJECT_ALLOCATION_FAILURE;
         return nullptr;
@@ -95,10 +129,12 @@ SPY_EXPORT cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target
     hooks.clCreateBuffer = createBuffer;
     hooks.clRetainMemObject = countReference<&Table::clRetainMemObject, 1>;
     hooks.clReleaseMemObject = countReference<&Table::clReleaseMemObject, -1>;
+    hooks.clGetDeviceInfo = deviceInfo;
+    hooks.clGetKernelWorkGroupInfo = kernelInfo;
+    hooks.clEnqueueNDRangeKernel = launch;
     hooks.clCreateKernel = createKernel;
     hooks.clReleaseKernel = releaseKernel;
     count<&Table::clBuildProgram, Spy::BuildProgram>();
-    count<&Table::clEnqueueNDRangeKernel, Spy::Launch>();
     count<&Table::clEnqueueReadBuffer, Spy::Read>();
     count<&Table::clEnqueueReadBufferRect, Spy::Read>();
     count<&Table::clEnqueueMapBuffer, Spy::Read>();

@@ -8,7 +8,7 @@ import pytest
 
 from conftest import COMMAND, DIGITS, SEVEN, assert_ran_on_device, needed, run
 
-QUICK = ("--runs", "1", "--no-compare")
+QUICK = ("--runs", "1", "--no-compare", "--layers")
 TWO_INPUTS = """
 input: "left" input_shape { dim: 1 dim: 3 dim: 4 dim: 4 }
 input: "right" input_shape { dim: 1 dim: 3 dim: 4 dim: 4 }
@@ -28,13 +28,52 @@ def failure(*words, status=1, **variables):
 
 @pytest.mark.parametrize("model", ["digits.onnx", "digits_int8.onnx"])
 def test_run_prints_device_layers_result_and_times(model):
-    output = run(COMMAND, "run", DIGITS.with_name(model), *SEVEN, "--runs", "1", "--strict").stdout
+    output = run(
+        COMMAND, "run", DIGITS.with_name(model), *SEVEN, "--runs", "1", "--strict", "--layers", "--compare"
+    ).stdout
     assert output.startswith("Device: ")
     assert_ran_on_device(output)
     assert best_class(output) == 7
     assert float(re.search(r"ocl4dnn .*; (\S+) from the CPU", output)[1]) < (2e-2 if "int8" in model else 1e-5)
     assert "OpenCV CPU" in output
     assert "OpenCV OpenCL" in output
+
+
+def test_run_leads_with_totals_and_leaves_the_rest_to_options():
+    output = run(COMMAND, "run", DIGITS, *SEVEN, "--runs", "1").stdout
+    assert re.match(r"Layers: \d+, of which [1-9]\d* ran on the device, .* 0 ran outside", output.splitlines()[1])
+    assert "OpenCV CPU" in output
+    assert "OpenCV OpenCL" not in output
+    assert "depthwise" not in output
+
+
+def test_a_precision_that_the_device_lacks_is_named():
+    pocl = {"OPENCV_OPENCL_DEVICE": "Portable:CPU:", "OCL_ICD_VENDORS": None}
+    assert "ran in FP32" in run(COMMAND, "run", DIGITS, "--precision", "fp16", *QUICK, **pocl).stderr
+    assert "demoted" in run(COMMAND, "run", DIGITS, "--target", "opencl_fp16", *QUICK, **pocl).stderr
+    assert "demoted" in failure("run", DIGITS, "--target", "opencl_fp16", "--strict", *QUICK, **pocl)
+
+
+def test_a_full_output_is_a_failure():
+    result = run("sh", "-c", '"$0" run "$1" --json --runs 1 >/dev/full', COMMAND, DIGITS, status=1)
+    assert "cannot write" in result.stderr
+
+
+def test_cut_darknet_weights_are_refused(tmp_path):
+    folder = needed("OCL4DNN_TEST_MODELS")
+    (tmp_path / "cut.weights").write_bytes((folder / "yolo-fastest-1.1.weights").read_bytes()[:-4])
+    assert "cut short" in failure("run", tmp_path / "cut.weights", folder / "yolo-fastest-1.1.cfg")
+
+
+def test_score_maps_are_no_classes():
+    output = run(COMMAND, "run", "yunet_n_320_320.onnx", *QUICK, cwd=needed("OCL4DNN_TEST_MODELS")).stdout
+    assert "(1 x 1600 x 1): from" in output
+    assert "  class " not in output
+
+
+def test_what_the_importer_loses_is_refused_by_name():
+    model = needed("OCL4DNN_TEST_SUITE") / "attributes/reported_refused_weight_zero_point.onnx"
+    assert re.search(r"ocl4dnn refuses node .*QLinearConv.*zero point; quantize", failure("run", model))
 
 
 def test_run_prints_the_graph():
@@ -107,7 +146,7 @@ def test_bad_models_give_their_cause_in_one_line(tmp_path):
     assert "empty" in failure("run", tmp_path / "empty.onnx")
     assert "parse" in failure("run", tmp_path / "cut.onnx")
     assert "framework" in failure("run", tmp_path / "model.pt")
-    assert "Nope" in failure("run", tmp_path / "odd.onnx")
+    assert re.search("Nope.*onnxslim", failure("run", tmp_path / "odd.onnx"))
 
 
 def test_bad_options_list_the_right_values():
@@ -115,6 +154,9 @@ def test_bad_options_list_the_right_values():
     assert "opencl, opencl_fp16" in failure("run", DIGITS, "--target", "cuda", status=2)
     assert "run, tune, info" in failure("walk", status=2)
     assert "--shape" in failure("run", DIGITS, "--shape", "1x0x8x8", status=2)
+    assert "--std" in failure("run", DIGITS, "--std", "0", status=2)
+    assert "--speed" in failure("run", DIGITS, "--speed", status=2)
+    assert "5 axes" in failure("run", DIGITS, "--shape", "1x1x8x8x8")
     assert "OCL4DNN_INT8_KERNEL" in failure("run", DIGITS, OCL4DNN_INT8_KERNEL="fast")
     assert "no input named" in failure("run", DIGITS, "--shape", "other=1x1x8x8")
     assert "decode" in failure("run", DIGITS, "--image", DIGITS)
@@ -125,6 +167,8 @@ def warning_of_a_cpu_run(command, **variables):
     result = run(command, "run", DIGITS, *SEVEN, *QUICK, OPENCV_LOG_LEVEL="WARNING", **variables)
     assert result.stdout.startswith("Device: none")
     assert best_class(result.stdout) == 7
+    assert not re.search(r"ocl4dnn +[\d.]+ ms", result.stdout)
+    assert "strict" in run(command, "run", DIGITS, "--strict", status=1, **variables).stderr
     [line] = result.stderr.splitlines()
     return line
 

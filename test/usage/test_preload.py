@@ -51,6 +51,35 @@ def test_an_unchanged_program_runs_on_the_plugin(program):
     assert "ocl4dnn: program depthwise" in log
 
 
+def test_strict_mode_fails_where_opencv_moves_the_net_to_the_cpu(program):
+    demoting = {
+        "OPENCV_OPENCL_DEVICE": "Portable:CPU:",
+        "OPENCV_DNN_OPENCL_ALLOW_ALL_DEVICES": None,
+        "OCL_ICD_VENDORS": None,
+    }
+    assert "strict mode" in run(*program, OPENCL, status=1, LD_PRELOAD=PRELOAD, OCL4DNN_STRICT=1, **demoting).stderr
+
+
+@pytest.mark.parametrize(
+    "load", ["readNet(file)", "readNetFromONNX(file)", "readNetFromONNX(data)", "readNet('onnx', data)"]
+)
+def test_the_plugin_sees_the_file_however_it_is_loaded(load):
+    script = f"""
+import sys, cv2, numpy as np
+file = sys.argv[1]
+data = np.fromfile(file, np.uint8)
+try:
+    cv2.dnn.readNetFromONNX(data[:40])
+except cv2.error:
+    net = cv2.dnn.{load}
+net.setPreferableTarget(cv2.dnn.DNN_TARGET_OPENCL)
+net.setInput(np.float32([[[[1, 2, 3]]]]))
+print(net.forward().ravel().tolist())
+"""
+    model = needed("OCL4DNN_TEST_SUITE") / "attributes/reported_right_lower_maximum.onnx"
+    assert run(sys.executable, "-c", script, model, LD_PRELOAD=PRELOAD).stdout.splitlines()[-1] == "[1.0, 2.0, 3.0]"
+
+
 def test_a_wrong_option_is_named_and_the_program_runs(program):
     result = run(*program, CPU, LD_PRELOAD=PRELOAD, OCL4DNN_PRECISION="double")
     assert result.stdout == "True\n"

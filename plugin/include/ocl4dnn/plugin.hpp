@@ -18,6 +18,10 @@ OCL4DNN_API void registerLayers();
 /// Nets that are loaded from now on get OpenCV's own layers. Those that have run keep working. Safe to call twice.
 OCL4DNN_API void unregisterLayers();
 
+/// cv::dnn::readNet(), but the plugin reads an ONNX file too, and restores or refuses what OpenCV's importer loses.
+OCL4DNN_API cv::dnn::Net readNet(const std::string& model, const std::string& config = "",
+                                 const std::string& framework = "");
+
 /// Overrides the environment, for all nets, from their next forward on. See docs/options.md.
 /// Throws cv::Exception for an unknown name or value.
 OCL4DNN_API void setOption(const std::string& name, const std::string& value);
@@ -59,7 +63,8 @@ struct LayerReport {
 using Report = std::vector<LayerReport>;
 
 OCL4DNN_API Report report(const cv::dnn::Net& net);
-/// Of the net that the calling thread ran last. It cannot list foreign layers.
+/// Of the net that the calling thread ran last. It lists a foreign layer only if that is the sole reader of one of the
+/// plugin's.
 OCL4DNN_API Report report();
 /// Calls `forward`, which must run the net on the calling thread, and reports with device times.
 OCL4DNN_API Report profile(const cv::dnn::Net& net, const std::function<void()>& forward);

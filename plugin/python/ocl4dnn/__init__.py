@@ -26,7 +26,7 @@ class LayerReport:
     name: str
     type: str
     place: str
-    """One of "device", "fused", "in place", "constant", "host" and "not run"."""
+    """One of "device", "fused", "in place", "constant", "host", "foreign" and "not run"."""
     kernels: list[str]
     tile: str
     fused: list[str]
@@ -94,6 +94,6 @@ def option(name: str) -> str:
 
 
 def report() -> list[LayerReport]:
-    """The plugin's layers of the net that this thread ran last."""
+    """The layers of the net that this thread ran last: the plugin's, and foreign ones that alone read one of those."""
     fields = LayerReport.__dataclass_fields__
     return [LayerReport(**{name: layer[name] for name in fields}) for layer in json.loads(_call("report"))]

@@ -1,0 +1,171 @@
+#include "plugin/onnx/losses.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace ocl4dnn::onnx {
+namespace {
+
+class Inspector {
+public:
+    explicit Inspector(const Model& model) : model_(model) {
+        for (const Node& node : model.nodes)
+            for (const std::string& input : node.inputs)
+                readers_.emplace(input, &node);
+        for (const Input& input : model.inputs)
+            variables_[input.name] = input.element == Element::Int32 || input.element == Element::Int64;
+    }
+
+    Losses run() {
+        for (const Node& node : model_.nodes) {
+            recovered_ = {};
+            followVariables(node);
+            inspect(node);
+            // The importer's names: two for a node with a name or without, and one that a variable switches back to.
+            if (recovered_.begin() != recovered_.end())
+                for (const std::string& name :
+                     {"onnx_node!" + node.name, "onnx_node_output_0!" + node.output(0), node.output(0)})
+                    losses_.recovered[name] = recovered_;
+        }
+        return losses_;
+    }
+
+private:
+    const Constant* constant(const std::string& name) const {
+        const auto found = model_.constants.find(name);
+        return found == model_.constants.end() ? nullptr : &found->second;
+    }
+
+    bool isUsed(const std::string& value) const {
+        return !value.empty() && (readers_.count(value) > 0 || isOutput(value));
+    }
+
+    bool isOutput(const std::string& value) const {
+        return std::count(model_.outputs.begin(), model_.outputs.end(), value) > 0;
+    }
+
+    void refuseIf(bool isLost, const Node& node, const std::string& what, const std::string& cure) {
+        if (isLost && losses_.refusal.empty())
+            losses_.refusal = "ocl4dnn refuses node \"" + (node.name.empty() ? node.output(0) : node.name) + "\" (" +
+                              node.type + "): OpenCV's importer loses " + what + "; " + cure;
+    }
+
+    void followVariables(const Node& node) {
+        static const std::set<std::string> keepsType{"Abs",      "Add",   "Concat",  "Div", "Flatten",   "Gather",
+                                                     "Identity", "Max",   "Min",     "Mod", "Mul",       "Neg",
+                                                     "Reshape",  "Slice", "Squeeze", "Sub", "Transpose", "Unsqueeze"};
+        const auto source = std::find_if(node.inputs.begin(), node.inputs.end(),
+                                         [&](const std::string& input) { return variables_.count(input) > 0; });
+        if (source == node.inputs.end() || node.type == "Shape")
+            return;
+        const auto target = static_cast<Element>(node.integer("to", 0));
+        const bool hasIntegerData = variables_[*source] && (node.type != "Gather" || source == node.inputs.begin());
+        for (const std::string& output : node.outputs)
+            variables_[output] = node.type == "ArgMax" || node.type == "ArgMin" || target == Element::Int32 ||
+                                 target == Element::Int64 || (keepsType.count(node.type) > 0 && hasIntegerData);
+    }
+
+    void inspect(const Node& node) {
+        const std::string& type = node.type;
+        if (node.text("auto_pad") == "SAME_LOWER")
+            recovered_.set("pads_lower", true);
+        if (type == "Softmax" || type == "LogSoftmax") {
+            recovered_.set("axis", static_cast<int>(node.integer("axis", model_.opset < 13 ? 1 : -1)));
+            recovered_.set("coerced_2d", model_.opset < 13);
+        } else if (type == "Resize" || type == "Upsample") {
+            inspectResize(node);
+        } else if (const Constant* slope = constant(node.input(1)); type == "PRelu" && slope && model_.opset >= 7) {
+            recoverShape(*slope);
+        } else if (type == "LayerNormalization") {
+            recovered_.set("constant_scale", constant(node.input(1)) != nullptr);
+        } else if (type == "Div" && variables_.count(node.output(0)) > 0 && variables_[node.output(0)]) {
+            recovered_.set("truncates", true);
+        } else if (type == "Attention") {
+            recovered_.set("multiplies_by_scale", true);
+        } else if (type == "MaxUnpool") {
+            refuseIf(!node.input(2).empty(), node, "the input output_shape", "leave it out, and add a Pad");
+        } else if (const Constant* training = constant(node.input(2)); type == "Dropout" && training) {
+            refuseIf(training->values != std::vector<double>{0}, node, "the input training_mode",
+                     "export the model for inference");
+        } else if (type == "LSTM" || type == "GRU") {
+            inspectRecurrence(node);
+        } else {
+            inspectQuantized(node);
+        }
+    }
+
+    void recoverShape(const Constant& operand) {
+        if (!operand.shape.empty())
+            recovered_.set("operand_shape",
+                           cv::dnn::DictValue::arrayInt(operand.shape.data(), static_cast<int>(operand.shape.size())));
+    }
+
+    void inspectResize(const Node& node) {
+        recovered_.set("opset", model_.opset);
+        const Constant* scales = constant(node.input(node.inputs.size() == 2 ? 1 : 2));
+        refuseIf(scales && scales->values.size() == 4 && (scales->values[0] != 1 || scales->values[1] != 1), node,
+                 "the scales of the batch and the channels", "transpose the axes to be resized to the end");
+    }
+
+    void inspectRecurrence(const Node& node) {
+        const std::string direction = node.text("direction");
+        if (node.type == "LSTM")
+            return refuseIf(direction == "reverse" && isUsed(node.output(1)), node,
+                            "which step gives Y_h with direction=reverse", "take the first step of Y instead");
+        refuseIf(!node.input(4).empty(), node, "the input sequence_lens", "leave it out, and run one length at a time");
+        // The importer leaves both directions on the last axis, which is the same once the batch has been moved ahead.
+        const auto [first, last] = readers_.equal_range(node.output(0));
+        const bool isTransposed = std::all_of(first, last, [](const auto& reader) {
+            const auto order = reader.second->attributes.find("perm");
+            return order != reader.second->attributes.end() &&
+                   order->second.integers == std::vector<int64_t>{0, 2, 1, 3};
+        });
+        refuseIf(direction == "bidirectional" && (!isTransposed || isOutput(node.output(0))), node,
+                 "the axis of the directions with direction=bidirectional",
+                 "follow it with a Transpose of perm 0,2,1,3 and a Reshape");
+    }
+
+    void inspectQuantized(const Node& node) {
+        const std::string& type = node.type;
+        if (type == "QuantizeLinear") {
+            const bool isSigned = static_cast<Element>(node.integer("output_dtype", 0)) == Element::Int8;
+            refuseIf(node.input(2).empty() && !isSigned, node, "that the output is unsigned without y_zero_point",
+                     "give it a zero point");
+        } else if (const Constant* steps = constant(node.input(0)); type == "DequantizeLinear") {
+            const auto input = std::find_if(model_.inputs.begin(), model_.inputs.end(),
+                                            [&](const Input& in) { return in.name == node.input(0); });
+            refuseIf(steps && steps->element == Element::Uint8 && node.input(2).empty(), node,
+                     "that the input is unsigned without x_zero_point", "give it a zero point");
+            refuseIf(input != model_.inputs.end() && input->element == Element::Uint8, node,
+                     "that the model's input x is unsigned", "give the model a float input");
+        } else if (const Constant* zero = constant(node.input(5));
+                   zero && (type == "QLinearConv" || type == "QLinearMatMul")) {
+            // The importer takes 128 from every unsigned constant.
+            const auto isMiddle = [&](double point) { return point == (zero->element == Element::Uint8 ? 128 : 0); };
+            refuseIf(!std::all_of(zero->values.begin(), zero->values.end(), isMiddle), node, "the weights' zero point",
+                     "quantize the weights symmetrically, as QInt8");
+        } else if (type == "QLinearAdd" || type == "QLinearMul") {
+            const Constant* operand = constant(node.input(0)) ? constant(node.input(0)) : constant(node.input(3));
+            if (operand == nullptr)
+                return;
+            recoverShape(*operand);
+            refuseIf(operand->shape.size() == 2 && operand->shape[0] > 1 && operand->shape[1] > 1, node,
+                     "the order of a constant with two axes", "quantize the model in the QDQ form");
+        }
+    }
+
+    const Model& model_;
+    std::multimap<std::string, const Node*> readers_;
+    /// The values that depend on the inputs' values, and whether each holds integers.
+    std::map<std::string, bool> variables_;
+    cv::dnn::Dict recovered_;
+    Losses losses_;
+};
+
+} // namespace
+
+Losses lossesOf(const Model& model) {
+    return Inspector(model).run();
+}
+
+} // namespace ocl4dnn::onnx
