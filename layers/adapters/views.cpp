@@ -14,6 +14,12 @@ void copyView(Graph& graph, const Tensor& out, const Tensor& view) {
 
 /// Copies each input to its output, or the only input to every output.
 void lowerCopies(Graph& graph, const LayerView& layer) {
+    // A further input of ONNX's Dropout is its ratio, and a further output its mask.
+    if (layer.isOnnx() && layer.params.type == "Dropout") {
+        for (size_t i = 0; i < layer.outputs.size(); ++i)
+            graph.assign(layer.outputs[i], i == 0 ? Expr(layer.input()) : Expr(1.0F));
+        return;
+    }
     for (size_t i = 0; i < layer.outputs.size(); ++i)
         copyView(graph, layer.outputs[i], layer.input(std::min(static_cast<int>(i), layer.inputCount() - 1)));
 }

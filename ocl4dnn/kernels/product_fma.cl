@@ -28,15 +28,15 @@ INLINE float4 fetch_left(const struct ProductParams* p, global const STORED(LEFT
 }
 
 // What follows a row's last value is not defined.
-INLINE void put_chunk(local float4 (*tile)[PITCH], int first_k, int index, float4 chunk, int count) {
+INLINE void put_chunk(local float4* tile, int first_k, int index, float4 chunk, int count) {
     float values[4];
     SPREAD(values, chunk);
     UNROLL for (int i = 0; i < 4; ++i)
-        ((local float*)tile[first_k + i])[index] = i < count ? values[i] : 0.0f;
+        ((local float*)(tile + (first_k + i) * PITCH))[index] = i < count ? values[i] : 0.0f;
 }
 
 KERNEL product_fma(PRODUCT_ARGUMENTS) {
-    local float4 memory[SLICES][2][STEP][PITCH];
+    local float4 memory[SLICES][2 * STEP * PITCH];
     const int slice = SLICES == 1 ? 0 : (int)get_local_id(0) / SLICE_SIZE;
     const int item = (int)get_local_id(0) % SLICE_SIZE;
     const struct Tile tile = locate_tile(&p);
@@ -73,11 +73,11 @@ KERNEL product_fma(PRODUCT_ARGUMENTS) {
                 float a[PART_M];
                 float4 b[PART_N / 4];
                 UNROLL for (int m = 0; m < PART_M / 4; ++m) {
-                    const float4 quad = memory[slice][buffer][k][m * ITEMS_M + item / ITEMS_N];
+                    const float4 quad = memory[slice][(buffer * STEP + k) * PITCH + m * ITEMS_M + item / ITEMS_N];
                     SPREAD(a + 4 * m, quad);
                 }
                 UNROLL for (int n = 0; n < PART_N / 4; ++n)
-                    b[n] = memory[slice][buffer][k][TILE_M / 4 + n * ITEMS_N + item % ITEMS_N];
+                    b[n] = memory[slice][(buffer * STEP + k) * PITCH + TILE_M / 4 + n * ITEMS_N + item % ITEMS_N];
                 UNROLL for (int m = 0; m < PART_M; ++m)
                     UNROLL for (int n = 0; n < PART_N / 4; ++n)
                         sums[n][m] += a[m] * b[n];
@@ -87,11 +87,11 @@ KERNEL product_fma(PRODUCT_ARGUMENTS) {
         buffer ^= 1;
         UNROLL for (int i = 0; i < LEFT_LOADS; ++i)
             if (TILE_M % LOAD_SPACING == 0 || item / TILE_K + i * LOAD_SPACING < TILE_M)
-                put_chunk(memory[slice][buffer], own_k, item / TILE_K + i * LOAD_SPACING,
+                put_chunk(memory[slice], buffer * STEP + own_k, item / TILE_K + i * LOAD_SPACING,
                           with_prologue(&p, &prologue, &tile, rows[i], next_k, next_left[i]), 4);
         UNROLL for (int i = 0; i < RIGHT_LOADS; ++i)
             if (TILE_N % LOAD_SPACING == 0 || item / TILE_K + i * LOAD_SPACING < TILE_N)
-                put_chunk(memory[slice][buffer], own_k, TILE_M + item / TILE_K + i * LOAD_SPACING, next_right[i],
+                put_chunk(memory[slice], buffer * STEP + own_k, TILE_M + item / TILE_K + i * LOAD_SPACING, next_right[i],
                           p.depth - next_k);
         barrier(CLK_LOCAL_MEM_FENCE);
     }
@@ -99,13 +99,13 @@ KERNEL product_fma(PRODUCT_ARGUMENTS) {
 #if SLICES > 1
     // Tiles with slices are small enough for their sums to take the operands' place.
     UNROLL for (int i = 0; i < PART_M * PART_N / 4; ++i)
-        ((local float4*)memory[slice])[i * SLICE_SIZE + item] = sums[i / PART_M][i % PART_M];
+        memory[slice][i * SLICE_SIZE + item] = sums[i / PART_M][i % PART_M];
     barrier(CLK_LOCAL_MEM_FENCE);
     if (slice > 0)
         return;
     for (int other = 1; other < SLICES; ++other)
         UNROLL for (int i = 0; i < PART_M * PART_N / 4; ++i)
-            sums[i / PART_M][i % PART_M] += ((local float4*)memory[other])[i * SLICE_SIZE + item];
+            sums[i / PART_M][i % PART_M] += memory[other][i * SLICE_SIZE + item];
 #endif
 
     // The blocks take turns in the first four sums, which keeps this loop rolled and the program small.

@@ -60,10 +60,13 @@ std::vector<Tile> tilesFor(const Device& device, Family family) {
     const size_t room = device.localBytes - (device.vendor == "nvidia" ? 128 : 0);
     std::vector<Tile> tiles;
     for (const TileTable* table : tablesFor(device)) {
-        for (const Tile& tile : table->tiles)
+        for (Tile tile : table->tiles) {
+            while (tile.localBytes() > room && tile.shape.stages > 2)
+                --tile.shape.stages;
             if (tile.family == listed && tile.groupSize() <= device.groupSize && tile.localBytes() <= room &&
                 (device.wgmma || !tile.shape.wgmma))
                 tiles.push_back({family, tile.shape, tile.cost});
+        }
         if (!tiles.empty())
             break;
     }

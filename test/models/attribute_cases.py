@@ -28,7 +28,7 @@ def write(case: Case, stem: Path) -> bool:
     options.intra_op_num_threads = 1
     try:
         outputs = onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, case.inputs)
-    except Exception:  # noqa: BLE001 - ONNX Runtime's errors have no base of their own
+    except Exception:  # ONNX Runtime's errors have no base of their own
         return False
     if any(output.size == 0 or not np.all(np.abs(output) < 1e30) for output in outputs):
         return False

@@ -336,6 +336,7 @@ def rearrangement(case: Case) -> None:
         lambda: case.node(
             "GatherElements", source, case.integers(case.random.integers(-2, 2, [2, 3, 4, 2])), axis=axis
         ),
+        lambda: case.several("Dropout", case.one_of(1, 2), source, case.one_of("", case.constant(0.25))),
         lambda: case.node("CumSum", source, case.integers(axis), exclusive=case.maybe(0, 1), reverse=case.maybe(0, 1)),
     ]
     case.one_of(*draws)()

@@ -165,6 +165,20 @@ TEST(MatMul, NoTileFillsNvidiasLocalMemoryToTheLastByte) {
     }
 }
 
+TEST(MatMul, EveryMatrixUnitTileOfComputeCapability8) {
+    Device device = Device::current();
+    if (!device.mma)
+        GTEST_SKIP() << "the device has no matrix units";
+    device.localBytes = 49152;
+    device.wgmma = false;
+    for (const Precision precision : {Precision::Fp32, Precision::Fp16}) {
+        forEachTile([&](const Plan::Chooser& chooser) {
+            Harness harness(true, {precision, FloatKernel::Mma}, chooser, device);
+            checkMatMul(harness, {{133, 328}, {328, 140}}, precision == Precision::Fp32 ? fp32Tolerance : fp16Tolerance);
+        });
+    }
+}
+
 TEST(MatMul, AnUnfitTileIsPassedOver) {
     std::set<std::string> unfit;
     for (int round = 0; round < 2; ++round) {
