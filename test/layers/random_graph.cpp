@@ -123,23 +123,8 @@ int RandomGraph::rounded(int in) {
     return add(dequantize(quantizationStep, zeroPoint), {add(quantize(quantizationStep, zeroPoint), {in})});
 }
 
-int RandomGraph::formulasInARow(int value) const {
-    if (value == 0)
-        return 0;
-    const auto& [layer, from] = net.spec.layers[value - 1];
-    const auto isOneOf = [&type = layer.type](const std::vector<std::string>& types) { return std::count(types.begin(), types.end(), type) > 0; };
-    const bool isFormula = isOneOf({"BatchNorm", "ChannelsPReLU", "Eltwise", "NaryEltwise", "Power", "ReLU", "Scale", "Sigmoid"});
-    int count = isFormula ? 1 : 0;
-    if (isFormula || isOneOf({"Dequantize", "Identity", "Permute", "Quantize", "Reshape", "ShuffleChannel", "Slice"}))
-        for (const Pin pin : from)
-            count = std::max(count, (isFormula ? 1 : 0) + formulasInARow(pin.layer));
-    return count;
-}
-
 int RandomGraph::grow(int in) {
-    // Each further formula in a row multiplies the programs to build, so long rows are rare.
-    const bool endsFormula = formulasInARow(in) >= (isQuantized_ ? 1 : 2) && !oneIn(50);
-    const int kind = endsFormula ? oneOf<int>({0, 0, 17, 17, 20}) : pick(0, 23);
+    const int kind = pick(0, 23);
     if (kind < 6)
         return addConvolution(in);
     if (kind < 10)

@@ -27,7 +27,6 @@ private:
     int partnerOf(int value);
     DefinedLayer product(DefinedLayer layer) const;
 
-    int formulasInARow(int value) const;
     int grow(int in);
     int addConvolution(int in);
     int addPointwise(int in);

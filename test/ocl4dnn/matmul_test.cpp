@@ -174,7 +174,8 @@ TEST(MatMul, EveryMatrixUnitTileOfComputeCapability8) {
     for (const Precision precision : {Precision::Fp32, Precision::Fp16}) {
         forEachTile([&](const Plan::Chooser& chooser) {
             Harness harness(true, {precision, FloatKernel::Mma}, chooser, device);
-            checkMatMul(harness, {{133, 328}, {328, 140}}, precision == Precision::Fp32 ? fp32Tolerance : fp16Tolerance);
+            checkMatMul(harness, {{133, 328}, {328, 140}},
+                        precision == Precision::Fp32 ? fp32Tolerance : fp16Tolerance);
         });
     }
 }
