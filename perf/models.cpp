@@ -62,7 +62,7 @@ double blobAndWeightBytes(ModelRun& model) {
     return static_cast<double>(bytes);
 }
 
-/// Where the calling thread spends a forward. Net counts the upload into a layer's time, and that is the longest.
+/// Where the calling thread spends a forward. The first layer uploads and enqueues, so its time is the longest.
 std::string describeHostPhases(ModelRun& model) {
     std::array<std::vector<double>, 4> phases;
     medianMilliseconds([&] {
@@ -79,8 +79,9 @@ std::string describeHostPhases(ModelRun& model) {
         for (size_t i = 0; i < phases.size(); ++i)
             phases[i].push_back(1000 * ticks[i] / cv::getTickFrequency());
     });
-    return cv::format("setInput %.3f, upload %.3f, launching %.3f, waiting and reading back %.3f", median(phases[0]),
-                      median(phases[1]), median(phases[2]), median(phases[3]));
+    return cv::format(
+        "setInput %.3f, uploading and enqueuing %.3f, the other layers %.3f, waiting and reading back %.3f",
+        median(phases[0]), median(phases[1]), median(phases[2]), median(phases[3]));
 }
 
 } // namespace

@@ -62,8 +62,12 @@ void LayerState::improveTransfers(const std::vector<cv::UMat>& inputBlobs,
     // Net converts an input to halves through a mapping, not an upload.
     for (size_t i = 0; i < std::min(inputs_.size(), inputBlobs.size()); ++i)
         if (inputBlobs[i].depth() == CV_32F && gainsFromLocking(inputBlobs[i]) &&
-            setUp_->comesFromTheHost(inputs_[i].memory))
+            setUp_->comesFromTheHost(inputs_[i].memory)) {
             lockNow(inputBlobs[i], inputs_[i].memory);
+            // Net uploads an input just before the first layer that reads it.
+            if (setUp_->allowsFusion())
+                overlapUploads(inputBlobs[i]);
+        }
     for (size_t i = 0; i < std::min(outputs_.size(), outputBlobs.size()); ++i) {
         const cv::UMat& output = outputBlobs[i];
         // Net has dropped a Concat and made this output a part of it, although the caller may have asked for it.
@@ -213,6 +217,7 @@ void LayerState::checkBeforeOpenCVRuns(cv::InputArrayOfArrays inputArrays, cv::I
 
 void LayerState::forward(cv::InputArrayOfArrays inputArrays, cv::OutputArrayOfArrays outputArrays,
                          cv::OutputArrayOfArrays internals) {
+    const UploadOverlap overlap;
     if (setUp_)
         setUp_->noteForward();
     if (!inputArrays.isUMatVector() || !outputArrays.isUMatVector() || !targetsOpenCL()) {

@@ -1,5 +1,6 @@
 #include "ocl4dnn/runtime/transfers.hpp"
 
+#include "ocl4dnn/runtime/error.hpp"
 #include "ocl4dnn/runtime/memory.hpp"
 
 #include <opencv2/core/ocl.hpp>
@@ -7,6 +8,7 @@
 #include <atomic>
 #include <optional>
 #include <pthread.h>
+#include <utility>
 
 namespace ocl4dnn {
 namespace {
@@ -14,6 +16,9 @@ namespace {
 /// Below the first, the call itself is most of a transfer's time. The second bounds the memory that is locked.
 constexpr size_t leastLockedBytes = size_t{256} << 10;
 constexpr size_t mostLockedBytes = size_t{256} << 20;
+
+/// The latest of the calling thread's uploads that nobody has waited for. Its queue keeps their order.
+thread_local cl_event pendingUpload = nullptr;
 
 unsigned forkCount() {
     static std::atomic<unsigned> count{0};
@@ -85,8 +90,20 @@ public:
 
     void upload(cv::UMatData* data, const void* from, int dims, const size_t* sizes, const size_t* offsets,
                 const size_t* steps, const size_t* fromSteps) const override {
-        beforeTransfer(data, from, denseBytes(dims, sizes, fromSteps))
-            ->upload(data, from, dims, sizes, offsets, steps, fromSteps);
+        const size_t bytes = denseBytes(dims, sizes, fromSteps);
+        if (!overlaps || from != host_.data || bytes != host_.total() * host_.elemSize() || data->refcount > 0 ||
+            denseBytes(dims, sizes, steps) != bytes ||
+            std::any_of(offsets, offsets + dims, [](size_t offset) { return offset > 0; }))
+            return beforeTransfer(data, from, bytes)->upload(data, from, dims, sizes, offsets, steps, fromSteps);
+        lock(bytes);
+        cl_event event = nullptr;
+        checkOpenCL(clEnqueueWriteBuffer(currentQueue(), static_cast<cl_mem>(data->handle), CL_FALSE, 0, bytes, from, 0,
+                                         nullptr, &event),
+                    "clEnqueueWriteBuffer");
+        if (cl_event earlier = std::exchange(pendingUpload, event))
+            clReleaseEvent(earlier);
+        data->markHostCopyObsolete(true);
+        data->markDeviceCopyObsolete(false);
     }
 
     void download(cv::UMatData* data, void* to, int dims, const size_t* sizes, const size_t* offsets,
@@ -116,6 +133,8 @@ public:
               const size_t* fromSteps, const size_t* toOffsets, const size_t* toSteps, bool sync) const override {
         own_->copy(from, to, dims, sizes, fromOffsets, fromSteps, toOffsets, toSteps, sync);
     }
+
+    mutable bool overlaps = false;
 
 private:
     /// May delete this object. Returns the allocator that does the transfer.
@@ -154,6 +173,19 @@ void lockNow(const cv::UMat& array, const cv::Mat& host) {
     lockOnTransfer(array, host);
     if (const auto* transfers = dynamic_cast<const Transfers*>(array.u->currAllocator))
         transfers->lock(array.total() * array.elemSize());
+}
+
+void overlapUploads(const cv::UMat& array) {
+    if (const auto* transfers = dynamic_cast<const Transfers*>(array.u->currAllocator))
+        transfers->overlaps = true;
+}
+
+UploadOverlap::~UploadOverlap() {
+    if (cl_event event = std::exchange(pendingUpload, nullptr)) {
+        // A failure shows in the next call on the queue.
+        clWaitForEvents(1, &event);
+        clReleaseEvent(event);
+    }
 }
 
 void allowDownloadOfViews(const cv::UMat& view) {

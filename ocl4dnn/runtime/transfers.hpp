@@ -17,6 +17,18 @@ void lockOnTransfer(const cv::UMat& array, const cv::Mat& host);
 /// The same, for a buffer whose first transfer is over. A steady forward must create no buffer.
 void lockNow(const cv::UMat& array, const cv::Mat& host);
 
+/// From now on, an upload from the locked memory returns before it has ended. Only for a buffer that is uploaded
+/// just before an UploadOverlap begins on the same thread.
+void overlapUploads(const cv::UMat& array);
+
+/// Waits, when it ends, for the calling thread's uploads. Kernels that are enqueued meanwhile queue up behind them.
+struct UploadOverlap {
+    UploadOverlap() = default;
+    UploadOverlap(const UploadOverlap&) = delete;
+    UploadOverlap& operator=(const UploadOverlap&) = delete;
+    ~UploadOverlap();
+};
+
 /// Lets a contiguous view of the buffer be read back. OpenCV throws for one of over three axes.
 void allowDownloadOfViews(const cv::UMat& view);
 

@@ -41,6 +41,20 @@ TEST(Transfers, LockingKeepsTheValuesAndEveryTransferArrives) {
     }
 }
 
+TEST(Transfers, AnOverlappingUploadHasEndedWithItsScope) {
+    const cv::Mat values = randomMat({3, 7, 101, 103});
+    cv::Mat host = values.clone();
+    const cv::UMat device(4, host.size.p, CV_32F);
+    lockNow(device, host);
+    overlapUploads(device);
+    {
+        const UploadOverlap overlap;
+        host.copyTo(device);
+    }
+    host.setTo(0);
+    EXPECT_TRUE(isClose(device.getMat(cv::ACCESS_READ), values, 0));
+}
+
 TEST(Transfers, ATransferWithOtherMemoryEndsIt) {
     cv::Mat host(701, 503, CV_32F);
     cv::UMat device(host.size(), CV_32F);

@@ -43,8 +43,10 @@ void expectSteady(cv::dnn::Net& net, const cv::Mat& input, int target) {
         return;
     EXPECT_EQ(spy->calls[Spy::Write], 1);
     EXPECT_EQ(spy->calls[Spy::Launch], launchCount(net));
-    for (const Spy::Call kind : {Spy::CreateBuffer, Spy::BuildProgram, Spy::CreateKernel, Spy::Copy, Spy::Wait})
+    for (const Spy::Call kind : {Spy::CreateBuffer, Spy::BuildProgram, Spy::CreateKernel, Spy::Copy})
         EXPECT_EQ(spy->calls[kind], 0) << "calls of kind " << kind;
+    // For a large input's upload, once the kernels are enqueued.
+    EXPECT_LE(spy->calls[Spy::Wait], 1);
 }
 
 void checkModel(cv::dnn::Net& net, const cv::Mat& input, const std::vector<cv::Mat>& expected, double tolerance) {
