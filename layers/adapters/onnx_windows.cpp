@@ -120,7 +120,7 @@ Tensor planeStarts(const Shape& images) {
     std::iota(starts.begin(), starts.end(), 0.0F);
     Shape shape(images.size(), 1);
     std::copy_n(images.begin(), 2, shape.begin());
-    return Tensor::constant(starts * (elementCount(images) / starts.cols)).reshaped(shape);
+    return Tensor::constant(starts * elementCount(images, 2, static_cast<int>(images.size()))).reshaped(shape);
 }
 
 } // namespace ocl4dnn::adapters

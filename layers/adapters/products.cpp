@@ -30,9 +30,14 @@ void lowerInnerProduct(Graph& graph, const LayerView& layer) {
             MatMul{asOperand(layer, in, "transA"), asOperand(layer, layer.input(1), "transB"), out, Expr::sum()});
     if (!isFloat(layer.blob(0).type))
         reject(cv::format("the weights are %s, but the layer takes floats", nameOf(layer.blob(0).type)));
-    Expr own = Expr::sum();
+    // Before 4.9, ONNX's Gemm becomes this layer, with its attributes.
+    const auto scaled = [&](const Expr& term, const char* factor) {
+        return layer.isOnnx() && layer.params.has(factor) ? call("mul", {term, layer.params.get<float>(factor)}) : term;
+    };
+    refuseIf(layer.isOnnx() && layer.params.get<bool>("transA", false), "transA=1", "use OpenCV 4.10 or later");
+    Expr own = scaled(Expr::sum(), "alpha");
     if (layer.params.get<bool>("bias_term", true))
-        own = call("add", {own, alongAxis(layer.blob(1), out, out.rank() - 1)});
+        own = call("add", {own, scaled(alongAxis(layer.blob(1), out, out.rank() - 1), "beta")});
     if (!layer.params.get<bool>("is_matmul", false))
         return lowerFullyConnected(graph, layer, in, own);
     // The weights are a stack of [N][K] matrices that the input's matrices use in turn.

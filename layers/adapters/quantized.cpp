@@ -70,6 +70,9 @@ namespace {
 Expr convert(const LayerView& layer, const char* function) {
     if (layer.inputCount() != 1 || layer.params.get<int>("block_size", 0) != 0)
         throw Unsupported("scales that are inputs or come in blocks are not covered");
+    // OpenCV 4.6 finds them only by the names that ONNX Runtime's quantizer gives.
+    refuseIf(layer.isOnnx() && layer.inputCount() == 1 && !layer.params.has("scales"), "the scale and the zero point",
+             "use OpenCV 4.10 or later");
     std::vector<float> scales = layer.params.has("scales") ? layer.reals("scales") : std::vector{1.0F};
     std::vector<int> zeroPoints = layer.integers("zeropoints");
     const bool perAxis = layer.params.get<bool>("is1D", false) && scales.size() > 1;

@@ -27,7 +27,7 @@ public:
     template <class Value>
     Launch& value(const Value& value) {
         static_assert(std::is_trivially_copyable_v<Value>);
-        return bytes(&value, sizeof value);
+        return bytes(&value, sizeof(Value)); // NOLINT(bugprone-sizeof-expression): a cl_mem is a pointer
     }
 
 private:

@@ -1,5 +1,7 @@
 #include "plugin/onnx/losses.hpp"
 
+#include "layers/compat.hpp"
+
 #include <algorithm>
 #include <set>
 
@@ -21,6 +23,8 @@ public:
             recovered_ = {};
             followVariables(node);
             inspect(node);
+            if (!OCL4DNN_OPENCV_SINCE(7))
+                inspectForOpenCV46(node);
             // The importer's names: two for a node with a name or without, and one that a variable switches back to.
             if (recovered_.begin() != recovered_.end())
                 for (const std::string& name :
@@ -151,6 +155,33 @@ private:
             recoverShape(*operand);
             refuseIf(operand->shape.size() == 2 && operand->shape[0] > 1 && operand->shape[1] > 1, node,
                      "the order of a constant with two axes", "quantize the model in the QDQ form");
+        }
+    }
+
+    void inspectForOpenCV46(const Node& node) {
+        const std::string& type = node.type;
+        const auto refuseOld = [&](bool isLost, const char* what) {
+            refuseIf(isLost, node, what, "use OpenCV 4.10 or later");
+        };
+        const Constant* first = constant(node.input(0));
+        const Constant* second = constant(node.input(1));
+        if (type == "Gemm") {
+            refuseOld(node.attributes.count("transB") == 0, "that transB is 0 by default");
+            refuseOld(constant(node.input(2)) && constant(node.input(2))->shape.size() == 2 &&
+                          constant(node.input(2))->shape[0] > 1,
+                      "the rows of C");
+        } else if (type.rfind("Reduce", 0) == 0) {
+            refuseOld(!node.input(1).empty() || node.integer("noop_with_empty_axes", 0) != 0,
+                      "axes as an input, and noop_with_empty_axes");
+        } else if (type == "DequantizeLinear") {
+            refuseOld(second && second->values.size() > 1, "all scales but the first");
+        } else if ((first == nullptr) != (second == nullptr) && variables_.count(node.output(0)) > 0 &&
+                   (type == "Add" || type == "Sub" || type == "Mul" || type == "Div" || type == "Sum")) {
+            const Constant& operand = first ? *first : *second;
+            refuseOld(operand.element == Element::Int32 || operand.element == Element::Int64,
+                      "that a constant holds integers");
+            refuseOld(type == "Div" && first && first->values.size() != 1, "which operand is the divisor");
+            recoverShape(operand);
         }
     }
 

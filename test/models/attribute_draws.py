@@ -234,7 +234,9 @@ def arithmetic(case: Case) -> None:
         else case.weights(broadcast_shape(case, shape), 0.5, 2)
     )
     operands = [case.input(shape, 0.5, 2), other]
-    case.node(operator, *case.one_of(operands, operands[::-1]), fmod=1 if operator == "Mod" else None)
+    # OpenCV 4.6 swaps the operands of a variable quotient whose divisor is the larger, which no plugin can see.
+    order = case.one_of(1, 1 if operator == "Div" and other in case.inputs else -1)
+    case.node(operator, *operands[::order], fmod=1 if operator == "Mod" else None)
 
 
 def cast(case: Case) -> None:

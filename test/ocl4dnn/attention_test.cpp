@@ -54,8 +54,8 @@ TEST(Attention, InfinitiesSpoilOnlyWhatTheyShould) {
     const Array queries = randomArray({1, 20, 16}, Type::F32, 0.5, 1);
     Array keys = randomArray({1, 40, 16});
     Array values = randomArray({1, 40, 8});
-    keys.values[3 * 16] = -INFINITY;
-    values.values[7 * 8 + 2] = INFINITY;
+    keys.values[48] = -INFINITY;
+    values.values[58] = INFINITY;
     Harness harness;
     const Tensor out = harness.output({1, 20, 8});
     planAttention(harness.plan, {harness.input(queries), harness.input(keys), harness.input(values), out});

@@ -71,6 +71,7 @@ def test_score_maps_are_no_classes():
     assert "  class " not in output
 
 
+@pytest.mark.skipif(cv2.__version__.startswith("4.6."), reason="this importer rejects the model")
 def test_what_the_importer_loses_is_refused_by_name():
     model = needed("OCL4DNN_TEST_SUITE") / "attributes/reported_refused_weight_zero_point.onnx"
     assert re.search(r"ocl4dnn refuses node .*QLinearConv.*zero point; quantize", failure("run", model))
@@ -132,7 +133,7 @@ def test_json_and_trace_agree(tmp_path):
 
 
 def test_tune_stores_results_that_info_counts():
-    assert re.search(r"Tuned [1-9]", run(COMMAND, "tune", DIGITS, "--seconds", "8", "--runs", "1").stdout)
+    assert re.search(r"Tuned [1-9]", run(COMMAND, "tune", DIGITS, "--seconds", "20", "--runs", "1").stdout)
     assert re.search(r"tuning results: [1-9]", run(COMMAND, "info").stdout)
 
 

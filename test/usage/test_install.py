@@ -70,7 +70,7 @@ def test_the_debian_package(tmp_path):
     package = next(tmp_path.glob("*.deb"))
     assert "libopencv-dnn" in run("dpkg-deb", "--field", package, "Depends").stdout
     run("dpkg-deb", "--extract", package, tmp_path / "root")
-    output = run(tmp_path / "root/usr/bin/ocl4dnn", "run", DIGITS, "--no-compare").stdout
+    output = run(tmp_path / "root/usr/bin/ocl4dnn", "run", DIGITS, "--no-compare", "--layers").stdout
     assert_ran_on_device(output)
     modules = tmp_path / "root/usr/lib/python3/dist-packages"
     assert_ran_on_device(run(sys.executable, write_sample("classify.py", tmp_path), DIGITS, PYTHONPATH=modules).stdout)

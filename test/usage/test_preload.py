@@ -2,6 +2,7 @@
 
 import sys
 
+import cv2
 import pytest
 
 from conftest import BUILD, DIGITS, needed, run
@@ -64,6 +65,8 @@ def test_strict_mode_fails_where_opencv_moves_the_net_to_the_cpu(program):
     "load", ["readNet(file)", "readNetFromONNX(file)", "readNetFromONNX(data)", "readNet('onnx', data)"]
 )
 def test_the_plugin_sees_the_file_however_it_is_loaded(load):
+    if "'onnx'" in load and cv2.__version__.startswith("4.6."):
+        pytest.skip("this readNet takes no ONNX buffer")
     script = f"""
 import sys, cv2, numpy as np
 file = sys.argv[1]
