@@ -14,7 +14,7 @@ endif()
 
 find_package(OpenCV REQUIRED COMPONENTS core dnn OPTIONAL_COMPONENTS imgcodecs imgproc objdetect dnn_superres)
 if(OpenCV_VERSION VERSION_LESS 4.6 OR OpenCV_VERSION VERSION_GREATER_EQUAL 5)
-    message(FATAL_ERROR "ocl4dnn supports OpenCV 4.6 to 4.13, but found ${OpenCV_VERSION} in ${OpenCV_DIR}")
+    message(FATAL_ERROR "ocl4dnn supports OpenCV 4.6 to 4.14, but found ${OpenCV_VERSION} in ${OpenCV_DIR}")
 endif()
 if(NOT OpenCV_SHARED)
     message(FATAL_ERROR "ocl4dnn needs a shared OpenCV: a static one would give it a LayerFactory of its own")
