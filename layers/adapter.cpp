@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <climits>
 #include <sstream>
 #include <utility>
 
@@ -27,16 +28,37 @@ std::string listShapes(const char* label, const std::vector<Shape>& shapes) {
 } // namespace
 
 const Tensor& LayerFacts::constant(size_t blob) const {
+    return constant(blob, [&] { return blobs.at(blob); });
+}
+
+const Tensor& LayerFacts::constant(size_t blob, const std::function<cv::Mat()>& unpack) const {
     Tensor& tensor = constants_[blob];
     if (!tensor)
-        tensor = Tensor::constant(blobs.at(blob));
+        tensor = Tensor::constant(unpack());
     return tensor;
 }
 
 const Tensor& LayerView::input(int index) const {
     if (index >= inputCount())
         reject(cv::format("the layer needs %d inputs, but has %d", index + 1, inputCount()));
+    if (!inputs[index])
+        throw Unsupported("an input is empty");
     return inputs[index];
+}
+
+std::vector<double> LayerView::known(int index) const {
+    const Tensor given = optionalInput(index);
+    if (given && given.storage->kind != Storage::Kind::Constant)
+        throw Unsupported(cv::format("input %d is not a constant", index));
+    return given ? given.hostValues() : std::vector<double>();
+}
+
+std::vector<int> LayerView::knownIntegers(int index, const char* attribute) const {
+    const std::vector<double> values = known(index);
+    std::vector<int> clamped(values.size());
+    std::transform(values.begin(), values.end(), clamped.begin(),
+                   [](double value) { return static_cast<int>(std::fmin(std::fmax(value, -INT_MAX), INT_MAX)); });
+    return values.empty() ? integers(attribute) : clamped;
 }
 
 const Tensor& LayerView::floatInput(int index) const {
@@ -55,7 +77,7 @@ Tensor LayerView::blob(int index) const {
 Tensor LayerView::operand(int index) const {
     if (index <= blobCount())
         return blob(index - 1);
-    return index - blobCount() < inputCount() ? floatInput(index - blobCount()) : Tensor();
+    return optionalInput(index - blobCount()) ? floatInput(index - blobCount()) : Tensor();
 }
 
 int LayerView::axis(int given) const {
@@ -81,14 +103,15 @@ std::vector<float> LayerView::reals(const char* key) const {
 
 void refuseIf(bool cannotBeRight, const std::string& attribute, const std::string& cure) {
     if (cannotBeRight)
-        CV_Error(cv::Error::StsNotImplemented, "ocl4dnn refuses " + attribute + ", which OpenCV 4 gets wrong; " + cure);
+        CV_Error(cv::Error::StsNotImplemented,
+                 "ocl4dnn refuses " + attribute + ", which OpenCV " CVAUX_STR(CV_VERSION_MAJOR) " gets wrong; " + cure);
 }
 
 void requireShape(const Tensor& output, const Shape& specified, const std::string& attribute, const std::string& cure) {
     if (output.shape != specified)
-        CV_Error(cv::Error::StsNotImplemented, "ocl4dnn refuses " + attribute + ": the output's shape must be " +
-                                                   toString(specified) + ", but OpenCV 4 makes it " +
-                                                   toString(output.shape) + "; " + cure);
+        CV_Error(cv::Error::StsNotImplemented,
+                 "ocl4dnn refuses " + attribute + ": the output's shape must be " + toString(specified) +
+                     ", but OpenCV " CVAUX_STR(CV_VERSION_MAJOR) " makes it " + toString(output.shape) + "; " + cure);
 }
 
 Tensor alongAxis(const Tensor& values, const Tensor& like, int axis) {
@@ -115,6 +138,11 @@ void lowerRoutine(Graph& graph, const LayerView& layer, void (*plan)(Plan&, cons
         plan(target, {facts, inputs, outputs});
     };
     graph.add(Routine{layer.params.type, layer.inputs, layer.outputs, planLayer, takesViews});
+}
+
+bool isOpenCVs(const cv::dnn::Layer& layer) {
+    const std::string_view name = typeid(layer).name();
+    return name.rfind("N2cv3dnn", 0) == 0;
 }
 
 void rethrowNamed(const cv::Exception& error, const cv::dnn::LayerParams& params, const std::vector<cv::Mat>& blobs,

@@ -18,6 +18,8 @@ struct LayerFacts {
 
     /// The same tensor each time, so that its memory on the device is shared too.
     const Tensor& constant(size_t blob) const;
+    /// The same, for what `unpack` makes of a blob that kernels cannot read as it is.
+    const Tensor& constant(size_t blob, const std::function<cv::Mat()>& unpack) const;
 
 private:
     mutable std::map<size_t, Tensor> constants_;
@@ -30,7 +32,7 @@ struct LayerView {
 
     std::shared_ptr<const LayerFacts> facts;
     const cv::dnn::LayerParams& params;
-    /// Dense.
+    /// Dense. One that is left out or has no elements is empty.
     std::vector<Tensor> inputs;
     std::vector<Tensor> outputs;
 
@@ -41,7 +43,12 @@ struct LayerView {
     int inputCount() const { return static_cast<int>(inputs.size()); }
     int blobCount() const { return static_cast<int>(facts->blobs.size()); }
     const Tensor& input(int index = 0) const;
-    /// The same, for layers that compute in floats.
+    Tensor optionalInput(int index) const { return index < inputCount() ? inputs[index] : Tensor(); }
+    /// The values of an input that the adapter asks to know. None if it is left out.
+    std::vector<double> known(int index) const;
+    /// The same as integers, or else those of an attribute.
+    std::vector<int> knownIntegers(int index, const char* attribute = "") const;
+    /// Like input(), for layers that compute in floats.
     const Tensor& floatInput(int index = 0) const;
     const Tensor& output() const { return outputs.front(); }
     /// Negative indices count from the end.
@@ -76,6 +83,13 @@ struct Adapter {
         SecondOutputIndexes = 4,
         /// Its blobs are matrices that OpenCV's layer packs once, so that edits in place do not reach it either.
         PacksWeights = 8,
+        /// It reads public fields that OpenCV's layer sets in finalize().
+        ReadsSetUp = 16,
+        /// The outputs follow from the inputs' shapes.
+        ReadsOnlyShapes = 32,
+        TakesEmptyTensors = 64,
+        /// It is never folded.
+        IsRandom = 128,
     };
 
     /// Adds the nodes that write the outputs.
@@ -87,8 +101,24 @@ struct Adapter {
     void (*checkBlobs)(const cv::dnn::Layer&) = nullptr;
     /// A public field that users change between forwards.
     float (*liveSetting)(const cv::dnn::Layer&) = nullptr;
+    /// One bit for each input whose values OpenCV 5's front end must know on the host.
+    unsigned knownInputs = 0;
+    /// That of every output, where OpenCV 5's own shape inference is not to be used.
+    Shape (*outputShape)(const LayerView&) = nullptr;
 
     bool has(Trait trait) const { return (traits & trait) != 0; }
+    bool mustKnow(size_t input) const { return input < 32 && (knownInputs >> input & 1U) != 0; }
+    constexpr Adapter knowing(std::initializer_list<int> inputs) const {
+        Adapter changed = *this;
+        for (const int input : inputs)
+            changed.knownInputs |= 1U << input;
+        return changed;
+    }
+    constexpr Adapter shapedBy(Shape (*shape)(const LayerView&)) const {
+        Adapter changed = *this;
+        changed.outputShape = shape;
+        return changed;
+    }
 };
 
 /// Lowers a layer that is a formula of each element. With several inputs and as many outputs, it applies to each pair.
@@ -104,6 +134,9 @@ template <void (*PlanLayer)(Plan&, const LayerView&), bool TakesViews = false>
 void routine(Graph& graph, const LayerView& layer) {
     lowerRoutine(graph, layer, PlanLayer, TakesViews);
 }
+
+/// OpenCV's classes are not exported, but their mangled names start with the namespace.
+bool isOpenCVs(const cv::dnn::Layer& layer);
 
 /// Throws an exception that is being handled again, with the layer's name, shapes and parameters.
 [[noreturn]] void rethrowNamed(const cv::Exception& error, const cv::dnn::LayerParams& params,

@@ -6,10 +6,15 @@
 #include <opencv2/dnn.hpp>
 #include <opencv2/dnn/all_layers.hpp>
 
-#define OCL4DNN_OPENCV_SINCE(minor) (CV_VERSION_MINOR >= (minor))
+#define OCL4DNN_OPENCV_5 (CV_VERSION_MAJOR >= 5)
+/// Since this release of OpenCV 4.
+#define OCL4DNN_OPENCV_SINCE(minor) (OCL4DNN_OPENCV_5 || CV_VERSION_MINOR >= (minor))
 
 // Stand-ins for the classes that older releases lack. Those releases never register their types.
 namespace cv::dnn {
+#if OCL4DNN_OPENCV_5
+using cv::MatShape;
+#endif
 #if !OCL4DNN_OPENCV_SINCE(7)
 using GatherLayer = Layer;
 using NaryEltwiseLayer = Layer;
@@ -39,7 +44,7 @@ using DepthToSpaceLayer = Layer;
 using SpaceToDepthLayer = Layer;
 using TopKLayer = Layer;
 #endif
-#if !OCL4DNN_OPENCV_SINCE(14)
+#if !OCL4DNN_OPENCV_SINCE(14) || OCL4DNN_OPENCV_5
 using DequantizeDynamicLayer = Layer;
 using QuantizeDynamicLayer = Layer;
 #endif
@@ -56,7 +61,7 @@ inline int realDepth(int blobDepth) {
 inline int defaultSoftmaxAxis() {
     std::vector<cv::dnn::MatShape> outputs;
     std::vector<cv::dnn::MatShape> internals;
-    cv::dnn::SoftmaxLayer::create({})->getMemoryShapes({{2, 2, 2}}, 1, outputs, internals);
+    cv::dnn::SoftmaxLayer::create({})->getMemoryShapes({cv::dnn::MatShape({2, 2, 2})}, 1, outputs, internals);
     return !internals.empty() && internals[0][1] == 1 ? 1 : -1;
 }
 
@@ -74,6 +79,7 @@ inline float softmaxInputScale(const cv::dnn::LayerParams& params, const std::ve
     return std::log(table[255] / table[255 - steps]) / static_cast<float>(steps);
 }
 
+#if !OCL4DNN_OPENCV_5
 /// Passes on the back-end calls whose signatures depend on the release.
 template <class Base>
 class ReleaseSpecificCalls : public Base {
@@ -102,5 +108,6 @@ public:
 
     virtual cv::dnn::Layer& delegate() const = 0;
 };
+#endif
 
 } // namespace ocl4dnn

@@ -37,9 +37,9 @@ void printProfiles(const Words& models);
 void benchProducts(const Words& clblastParameters);
 /// The layers whose names contain `filter`.
 void benchBandwidth(const std::string& filter);
-/// Prints the time of every candidate kernel of the models and of the product sizes, for fit_tiles.py.
-void fitTiles(const Words& logs);
+/// Prints the time of every candidate kernel of the models and of the product sizes, for fitTiles().
 void sweepTiles(const Words& models, double seconds, size_t candidates);
+void fitTiles(const Words& logs);
 
 /// M, N and K.
 const std::vector<std::array<int, 3>>& productSizes();

@@ -1,6 +1,9 @@
-#include "layers/opencv4/layer_state.hpp"
 #include "perf/bench.hpp"
 #include "test/support/spy.hpp"
+
+#if !OCL4DNN_OPENCV_5
+#include "layers/opencv4/layer_state.hpp"
+#endif
 
 #include <filesystem>
 #include <iostream>
@@ -46,6 +49,7 @@ double firstForwardSeconds(ModelRun& model, std::vector<cv::Mat>& outputs) {
     return meter.getTimeSec();
 }
 
+#if !OCL4DNN_OPENCV_5
 /// What Net allocates for blobs whatever the layers are, plus the weights.
 double blobAndWeightBytes(ModelRun& model) {
     std::map<const void*, size_t> buffers;
@@ -61,6 +65,7 @@ double blobAndWeightBytes(ModelRun& model) {
         bytes += size;
     return static_cast<double>(bytes);
 }
+#endif
 
 /// Where the calling thread spends a forward. The first layer uploads and enqueues, so its time is the longest.
 std::string describeHostPhases(ModelRun& model) {
@@ -89,10 +94,14 @@ std::string describeHostPhases(ModelRun& model) {
 ModelRun::ModelRun(const std::string& argument, int target) {
     const size_t colon = std::min(argument.rfind(':'), argument.size());
     net = cv::dnn::readNet(argument.substr(0, colon));
+#if OCL4DNN_OPENCV_5
+    Shape shape(net.argData(net.getMainGraph()->inputs().at(0)).shape.vec());
+#else
     std::vector<Shape> declared;
     std::vector<Shape> same;
     net.getLayerShapes(Shape(), 0, declared, same);
     Shape shape = declared.at(0);
+#endif
     std::istringstream sizes(argument.substr(std::min(colon + 1, argument.size())));
     for (size_t axis = 0; axis < shape.size() && sizes >> shape[axis] && sizes.ignore();)
         ++axis;
@@ -182,7 +191,9 @@ void benchMemory(const Words& models) {
         const double error = checked(worstError(outputs, withoutPlugin(argument, DNN_TARGET_CPU).forward()),
                                      toleranceOf(model), model.name);
         printFigure(model.name + ", memory", pluginName(), held / 1e6, "MB", error);
+#if !OCL4DNN_OPENCV_5
         printFigure(model.name + ", memory", "blobs and weights", blobAndWeightBytes(model) / 1e6, "MB", 0);
+#endif
     }
 }
 

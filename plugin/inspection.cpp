@@ -1,8 +1,8 @@
 // Reading a net's last forward: the report, the profile, the graph and the work to tune.
 #include "plugin/inspection.hpp"
 
-#include "layers/opencv4/layer_state.hpp"
 #include "ocl4dnn/runtime/profiling.hpp"
+#include "plugin/front_end.hpp"
 #include "plugin/report_formats.hpp"
 
 #include <ocl4dnn/plugin.hpp>
@@ -14,58 +14,7 @@ namespace {
 
 using Place = LayerReport::Place;
 
-/// An executable of the last forward. `rows` maps the positions of its layers to their places in the report.
-struct Run {
-    const Executable* executable;
-    std::map<int, size_t> rows;
-};
-
-/// In the order of the layers, of which foreign ones are null.
-std::vector<Run> lastRuns(const std::vector<LayerState*>& layers) {
-    std::map<Tracer*, std::map<int, size_t>> unexplained;
-    for (size_t row = 0; row < layers.size(); ++row)
-        if (layers[row] && layers[row]->targetsOpenCL() &&
-            layers[row]->lastForward() == LayerState::LastForward::Traced)
-            unexplained[&layers[row]->tracer()][layers[row]->position()] = row;
-    std::vector<Run> runs;
-    for (auto& [tracer, rows] : unexplained) {
-        tracer->closeSegment();
-        for (const Recording* recording : tracer->recordings()) {
-            Run run{recording->executable(), {}};
-            bool isCurrent = true;
-            for (size_t step = 0; step < recording->compiledLength(); ++step) {
-                for (const Call::Member& member : recording->steps()[step].call->members) {
-                    auto row = rows.extract(member.position);
-                    isCurrent &= !row.empty();
-                    run.rows.insert(std::move(row));
-                }
-            }
-            if (isCurrent)
-                runs.push_back(std::move(run));
-        }
-    }
-    std::sort(runs.begin(), runs.end(),
-              [](const Run& a, const Run& b) { return a.rows.begin()->second < b.rows.begin()->second; });
-    return runs;
-}
-
-LayerReport foreignRow(const std::string& name, const std::string& type) {
-    return {name, type, Place::Foreign, {}, "", {}, "", "the layer is not the plugin's"};
-}
-
-LayerReport describeAlone(const LayerState& layer) {
-    using LastForward = LayerState::LastForward;
-    LayerReport row;
-    row.name = layer.params.name;
-    row.type = layer.params.type;
-    if (!layer.targetsOpenCL() || layer.lastForward() == LastForward::OnHost) {
-        row.place = Place::Host;
-        row.reason = layer.targetsOpenCL() ? layer.hostReason() : "the net has not run on an OpenCL target";
-    } else if (layer.lastForward() != LastForward::None) {
-        row.place = layer.adapter.constant ? Place::Constant : Place::InPlace;
-    }
-    return row;
-}
+using Run = LastForward::Run;
 
 /// A layer that is in no node stays "in place": it has become a view, or nothing needs it.
 void describeRun(const Run& run, Report& report, bool withTimes) {
@@ -103,28 +52,14 @@ void describeRun(const Run& run, Report& report, bool withTimes) {
     }
 }
 
-Report describe(const std::vector<LayerState*>& layers, bool withTimes = false) {
-    const std::vector<Run> runs = lastRuns(layers);
-    Report report(layers.size());
-    for (size_t row = 0; row < layers.size(); ++row)
-        if (layers[row])
-            report[row] = describeAlone(*layers[row]);
-    for (const Run& run : runs)
+Report describe(LastForward last, bool withTimes) {
+    Report& report = last.report;
+    for (const Run& run : last.runs)
         describeRun(run, report, withTimes);
-    return report;
-}
-
-Report describe(const cv::dnn::Net& net, bool withTimes) {
-    Report report = describe(statesOf(net), withTimes);
-    const std::vector<std::string> names = net.getLayerNames();
     double origin = HUGE_VAL;
-    for (size_t row = 0; row < report.size(); ++row) {
-        const cv::Ptr<cv::dnn::Layer> layer = net.getLayer(net.getLayerId(names[row]));
-        if (!stateOf(layer.get()))
-            report[row] = foreignRow(names[row], layer->type);
-        for (const KernelRun& kernel : report[row].kernels)
+    for (const LayerReport& row : report)
+        for (const KernelRun& kernel : row.kernels)
             origin = kernel.microseconds > 0 ? std::min(origin, kernel.startMicroseconds) : origin;
-    }
     for (LayerReport& row : report)
         for (KernelRun& kernel : row.kernels)
             kernel.startMicroseconds = std::max(kernel.startMicroseconds - origin, 0.0);
@@ -133,29 +68,12 @@ Report describe(const cv::dnn::Net& net, bool withTimes) {
 
 } // namespace
 
-std::vector<LayerState*> statesOf(const cv::dnn::Net& net) {
-    std::vector<LayerState*> states;
-    for (const std::string& name : net.getLayerNames())
-        states.push_back(stateOf(net.getLayer(net.getLayerId(name)).get()));
-    return states;
-}
-
 Report report(const cv::dnn::Net& net) {
-    return describe(net, false);
+    return describe(lastForwardOf(net), false);
 }
 
 Report report() {
-    const std::shared_ptr<SetUp> setUp = SetUp::lastRun();
-    const std::vector<LayerState*> layers = setUp ? setUp->layers() : std::vector<LayerState*>();
-    const Report own = describe(layers);
-    Report all;
-    std::set<std::string> listed{""};
-    for (size_t row = 0; row < layers.size(); ++row) {
-        all.push_back(own[row]);
-        if (const auto& [name, type] = layers[row]->foreignReader(); listed.insert(name).second)
-            all.push_back(foreignRow(name, type));
-    }
-    return all;
+    return describe(lastForwardOfThread(), false);
 }
 
 Report profile(const cv::dnn::Net& net, const std::function<void()>& forward) {
@@ -166,16 +84,17 @@ Report profile(const cv::dnn::Net& net, const std::function<void()>& forward) {
     {
         const ProfilingScope queue;
         forward();
-        lastRuns(statesOf(net));
+        // This runs what the front end has put off.
+        lastForwardOf(net);
     }
-    return describe(net, true);
+    return describe(lastForwardOf(net), true);
 }
 
 std::string describeGraph(const cv::dnn::Net& net) {
-    const std::vector<LayerState*> layers = statesOf(net);
+    const LastForward last = lastForwardOf(net);
     std::string text;
-    for (const Run& run : lastRuns(layers)) {
-        const auto nameOfLayer = [&](int position) { return printable(layers[run.rows.at(position)]->params.name); };
+    for (const Run& run : last.runs) {
+        const auto nameOfLayer = [&](int position) { return printable(last.report[run.rows.at(position)].name); };
         text += (text.empty() ? "" : "\n") + toString(run.executable->graph(), nameOfLayer);
     }
     return text;
@@ -183,18 +102,18 @@ std::string describeGraph(const cv::dnn::Net& net) {
 
 std::vector<TuningTask> tuningTasks(const cv::dnn::Net& net) {
     std::vector<TuningTask> tasks;
-    for (const Run& run : lastRuns(statesOf(net)))
+    for (const Run& run : lastForwardOf(net).runs)
         for (TuningTask& task : run.executable->tuningTasks())
             tasks.push_back(std::move(task));
     return tasks;
 }
 
 TuningSummary tune(const cv::dnn::Net& net, double seconds, const std::function<void(double)>& progress) {
-    const std::vector<LayerState*> layers = statesOf(net);
-    const std::vector<Run> runs = lastRuns(layers);
+    const std::vector<Run> runs = lastForwardOf(net).runs;
     const std::vector<TuningTask> tasks = tuningTasks(net);
     if (runs.empty())
         reject("nothing to tune: run the net on an OpenCL target first, with the plugin registered");
+    const Settings settings = currentSettings(*overridesOf(net).front());
     TuningSummary summary;
     summary.complete = seconds > 0;
     const auto start = std::chrono::steady_clock::now();
@@ -206,7 +125,6 @@ TuningSummary tune(const cv::dnn::Net& net, double seconds, const std::function<
         if (progress)
             progress(std::clamp((std::chrono::steady_clock::now() - start) / limits.time, share, 1.0));
     });
-    const Settings settings = layers[runs[0].rows.begin()->second]->settings();
     addTuning(Device::current(), settings, results);
     // Makes every net plan again, with the new results.
     noteChangeOfSettings();

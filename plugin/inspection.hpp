@@ -6,11 +6,6 @@
 
 namespace ocl4dnn {
 
-class LayerState;
-
-/// Of each layer in order. Those that are not the plugin's are null.
-std::vector<LayerState*> statesOf(const cv::dnn::Net& net);
-
 /// The work of the net's last forward that has a choice of kernels.
 std::vector<TuningTask> tuningTasks(const cv::dnn::Net& net);
 

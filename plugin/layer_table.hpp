@@ -2,8 +2,14 @@
 #pragma once
 
 #include "layers/adapters/adapters.hpp"
-#include "layers/opencv4/wrapper.hpp"
 #include "plugin/registry.hpp"
+
+#if OCL4DNN_OPENCV_5
+#include "layers/opencv5/adapters/adapters.hpp"
+#include "layers/opencv5/capture.hpp"
+#else
+#include "layers/opencv4/wrapper.hpp"
+#endif
 
 namespace ocl4dnn::table {
 
@@ -16,9 +22,14 @@ constexpr Registration rows[] = {
     {"InnerProduct", wrapAs<dnn::InnerProductLayer>, &adapters::innerProduct},
     {"Gemm", wrapAs<dnn::GemmLayer>, &adapters::gemm},
     {"MatMul", wrapAs<dnn::MatMulLayer>, &adapters::matMul},
+    {"Einsum", wrapAs<dnn::EinsumLayer>, &adapters::einsum},
     {"Attention", wrapAs<dnn::AttentionLayer>, &adapters::attention},
     {"LSTM", wrapAs<dnn::LSTMLayer>, &adapters::lstm},
+#if OCL4DNN_OPENCV_5
+    {"GRU", capture, &adapters::onnxRecurrence},
+#else
     {"GRU", wrapAs<dnn::GRULayer>, &adapters::gru},
+#endif
     // Activations
     {"AbsVal", wrapAs<dnn::AbsLayer>, &adapters::activation},
     {"Acos", wrapAs<dnn::AcosLayer>, &adapters::activation},
@@ -75,6 +86,8 @@ constexpr Registration rows[] = {
     {"MaxUnpool", wrapAs<dnn::MaxUnpoolLayer>, &adapters::maxUnpool},
     {"Reduce", wrapAs<dnn::ReduceLayer>, &adapters::reduce},
     {"Arg", wrapAs<dnn::ArgLayer>, &adapters::arg},
+    {"CumSum", wrapAs<dnn::CumSumLayer>, &adapters::cumulation},
+    {"TopK", wrapAs<dnn::TopKLayer>, &adapters::topK},
     {"Softmax", wrapAs<dnn::SoftmaxLayer>, &adapters::softmax},
     {"SoftMax", wrapAs<dnn::SoftmaxLayer>, &adapters::softmax},
     {"LRN", wrapAs<dnn::LRNLayer>, &adapters::lrn},
@@ -125,6 +138,8 @@ constexpr Registration rows[] = {
     {"Expand", wrapAs<dnn::ExpandLayer>, &adapters::expand},
     {"Gather", wrapAs<dnn::GatherLayer>, &adapters::gather},
     {"GatherElements", wrapAs<dnn::GatherElementsLayer>, &adapters::gatherElements},
+    {"Scatter", wrapAs<dnn::ScatterLayer>, &adapters::scatter},
+    {"ScatterND", wrapAs<dnn::ScatterNDLayer>, &adapters::scatterNd},
     // Int8
     {"Quantize", wrapAs<dnn::QuantizeLayer>, &adapters::quantize},
     {"Dequantize", wrapAs<dnn::DequantizeLayer>, &adapters::dequantize},
@@ -160,17 +175,93 @@ constexpr Registration rows[] = {
     {"PSROIPooling", wrapAs<dnn::PoolingLayer>, &adapters::hostOnly},
     {"Accum", wrapAs<dnn::AccumLayer>, &adapters::hostOnly},
     {"Correlation", wrapAs<dnn::CorrelationLayer>, &adapters::hostOnly},
-    {"CumSum", wrapAs<dnn::CumSumLayer>, &adapters::cumSum},
     {"DataAugmentation", wrapAs<dnn::DataAugmentationLayer>, &adapters::hostOnly},
-    {"Einsum", wrapAs<dnn::EinsumLayer>, &adapters::hostOnly},
     {"FlowWarp", wrapAs<dnn::FlowWarpLayer>, &adapters::hostOnly},
-    {"Scatter", wrapAs<dnn::ScatterLayer>, &adapters::hostOnly},
-    {"ScatterND", wrapAs<dnn::ScatterNDLayer>, &adapters::hostOnly},
-    {"TopK", wrapAs<dnn::TopKLayer>, &adapters::hostOnly},
     {"CropAndResize", wrapAs<dnn::CropAndResizeLayer>, &adapters::hostOnly},
     {"QuantizeDynamic", wrapAs<dnn::QuantizeDynamicLayer>, &adapters::hostOnly},
     {"DequantizeDynamic", wrapAs<dnn::DequantizeDynamicLayer>, &adapters::hostOnly},
-    {"RandomNormalLike", wrapAs<dnn::Layer>, &adapters::hostOnly},
+    {"RandomNormalLike", wrapAs<dnn::Layer>, &adapters::random},
+#if OCL4DNN_OPENCV_5
+    // Convolutions and products
+    {"Conv2", capture, &adapters::convolution2},
+    {"ConvTranspose2", capture, &adapters::convolution2},
+    {"Conv2Int8", capture, &adapters::convolutionInteger},
+    {"MatMulInt8", capture, &adapters::matMulInteger},
+    {"MatMulNBits", capture, &adapters::matMulPacked},
+    {"AttentionOnnxAi", capture, &adapters::onnxAttention},
+    {"SDPA", capture, &adapters::scaledAttention},
+    {"RotaryEmbedding", capture, &adapters::rotaryEmbedding},
+    {"LSTM2", capture, &adapters::onnxRecurrence},
+    // Each element
+    {"Clip", capture, &adapters::clip},
+    {"Cast", capture, &adapters::typedCast},
+    {"Cast2", capture, &adapters::typedCast},
+    {"IsNaN", capture, &adapters::floatTest},
+    {"IsInf", capture, &adapters::floatTest},
+    {"BitShift", capture, &adapters::bitShift},
+    {"BatchNorm2", capture, &adapters::batchNorm2},
+    {"Trilu", capture, &adapters::triangle},
+    {"OneHot", capture, &adapters::oneHot},
+    {"QuantizeLinear", capture, &adapters::quantizeLinear},
+    {"DequantizeLinear", capture, &adapters::dequantizeLinear},
+    {"DynamicQuantizeLinear", capture, &adapters::dynamicQuantize},
+    // Statistics
+    {"MaxPool", capture, &adapters::onnxPooling},
+    {"AveragePool", capture, &adapters::onnxPooling},
+    {"LpPool", capture, &adapters::onnxPooling},
+    {"Reduce2", capture, &adapters::reduce},
+    {"CumProd", capture, &adapters::cumulation},
+    {"TopK2", capture, &adapters::topK},
+    {"Hardmax", capture, &adapters::hardmax},
+    {"LayerNormalization2", capture, &adapters::layerNorm2},
+    {"RMSNormalization", capture, &adapters::rmsNorm},
+    {"NegativeLogLikelihoodLoss", capture, &adapters::classLoss},
+    {"SoftmaxCrossEntropyLoss", capture, &adapters::classLoss},
+    // Moving data
+    {"Reshape2", capture, &adapters::reshape},
+    {"Squeeze", capture, &adapters::reshape},
+    {"Unsqueeze", capture, &adapters::reshape},
+    {"DropoutMask", capture, &adapters::identity},
+    {"Transpose", capture, &adapters::transpose},
+    {"Slice2", capture, &adapters::onnxSlice},
+    {"Split2", capture, &adapters::slice},
+    {"Concat2", capture, &adapters::onnxConcat},
+    {"Expand2", capture, &adapters::expand},
+    {"Tile2", capture, &adapters::tile},
+    {"Pad2", capture, &adapters::onnxPad},
+    {"CenterCropPad", capture, &adapters::centreCropPad},
+    {"Gather2", capture, &adapters::gather},
+    {"GatherND", capture, &adapters::gatherNd},
+    {"Resize2", capture, &adapters::onnxResize},
+    {"GridSample", capture, &adapters::gridSample},
+    {"AffineGrid", capture, &adapters::affineGrid},
+    {"RoiAlign", capture, &adapters::roiAlign},
+    // Folded
+    {"Shape", capture, &adapters::fromShapes},
+    {"Size", capture, &adapters::fromShapes},
+    {"EyeLike", capture, &adapters::fromShapes},
+    {"Range", capture, &adapters::fromValues},
+    {"ConstantOfShape", capture, &adapters::fromValues},
+    {"BlackmanWindow", capture, &adapters::fromValues},
+    {"HannWindow", capture, &adapters::fromValues},
+    {"HammingWindow", capture, &adapters::fromValues},
+    // On the host
+    {"If", capture, &adapters::hostOnly},
+    {"Loop", capture, &adapters::hostOnly},
+    {"Scan", capture, &adapters::hostOnly},
+    {"NonZero", capture, &adapters::sizedByValues},
+    {"Compress", capture, &adapters::sizedByValues},
+    {"Unique", capture, &adapters::sizedByValues},
+    {"ImageDecoder", capture, &adapters::sizedByValues},
+    {"NonMaxSuppression", capture, &adapters::boxSelection},
+    {"BitCast", capture, &adapters::hostOnly},
+    {"CausalConvWithState", capture, &adapters::hostOnly},
+    {"Det", capture, &adapters::hostOnly},
+    {"DFT", capture, &adapters::hostOnly},
+    {"FlexAttention", capture, &adapters::hostOnly},
+    {"LinearAttention", capture, &adapters::hostOnly},
+    {"RNN2", capture, &adapters::hostOnly},
+#endif
 };
 
 } // namespace ocl4dnn::table

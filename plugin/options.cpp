@@ -1,7 +1,6 @@
 #include "plugin/options.hpp"
 
-#include "layers/opencv4/layer_state.hpp"
-#include "plugin/inspection.hpp"
+#include "plugin/front_end.hpp"
 
 #include <ocl4dnn/plugin.hpp>
 
@@ -66,12 +65,11 @@ Option optionNamed(const std::string& name) {
     return options[indexAmong(names, name, "option")];
 }
 
-std::vector<LayerState*> layersWithOptions(const cv::dnn::Net& net) {
-    std::vector<LayerState*> layers = statesOf(net);
-    layers.erase(std::remove(layers.begin(), layers.end(), nullptr), layers.end());
-    if (layers.empty())
+std::vector<Overrides*> ownOptions(const cv::dnn::Net& net) {
+    std::vector<Overrides*> all = overridesOf(net);
+    if (all.empty())
         reject("the net has none of the plugin's layers: call registerLayers() before loading it");
-    return layers;
+    return all;
 }
 
 std::mutex optionsMutex;
@@ -110,18 +108,16 @@ std::string option(const std::string& name) {
 
 void setOption(cv::dnn::Net& net, const std::string& name, const std::string& value) {
     const Option chosen = optionNamed(name);
-    const LayerState::Overrides apply = [chosen, value](Settings& settings) {
-        chosen.set(settings, value, chosen.name);
-    };
+    const auto apply = [chosen, value](Settings& settings) { chosen.set(settings, value, chosen.name); };
     Settings trial;
     apply(trial);
-    for (LayerState* layer : layersWithOptions(net))
-        layer->overrides[chosen.name] = apply;
+    for (Overrides* overrides : ownOptions(net))
+        (*overrides)[chosen.name] = apply;
     noteChangeOfSettings();
 }
 
 std::string option(const cv::dnn::Net& net, const std::string& name) {
-    return optionNamed(name).get(layersWithOptions(net).front()->settings());
+    return optionNamed(name).get(currentSettings(*ownOptions(net).front()));
 }
 
 } // namespace ocl4dnn

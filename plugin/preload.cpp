@@ -4,6 +4,7 @@
 #include "plugin/preload.hpp"
 
 #include <opencv2/core/cvdef.h>
+#include <opencv2/core/version.hpp>
 // This one needs the macros of that one.
 #include <opencv2/dnn/version.hpp>
 
@@ -144,30 +145,47 @@ Net load(Function* standIn, const ocl4dnn::ModelSource& source, const Arguments&
 
 } // namespace
 
+// OpenCV 5's take the engine too.
+#if CV_VERSION_MAJOR >= 5
+#define AND_ENGINE(type) , type engine
+#else
+#define AND_ENGINE(type)
+#endif
+
 #pragma GCC visibility push(default)
-Net readNetFromONNX(const std::string& file) {
-    return load<Net(const std::string&)>(readNetFromONNX, {file.c_str(), "onnx", nullptr, 0}, file);
+Net readNetFromONNX(const std::string& file AND_ENGINE(int)) {
+    return load<Net(const std::string& AND_ENGINE(int))>(readNetFromONNX, {file.c_str(), "onnx", nullptr, 0},
+                                                         file AND_ENGINE());
 }
 
-Net readNetFromONNX(const char* bytes, size_t size) {
-    return load<Net(const char*, size_t)>(readNetFromONNX, {nullptr, "onnx", bytes, size}, bytes, size);
+Net readNetFromONNX(const char* bytes, size_t size AND_ENGINE(int)) {
+    return load<Net(const char*, size_t AND_ENGINE(int))>(readNetFromONNX, {nullptr, "onnx", bytes, size}, bytes,
+                                                          size AND_ENGINE());
 }
 
-Net readNetFromONNX(const std::vector<unsigned char>& bytes) {
-    return load<Net(const std::vector<unsigned char>&)>(readNetFromONNX, {nullptr, "onnx", bytes.data(), bytes.size()},
-                                                        bytes);
+Net readNetFromONNX(const std::vector<unsigned char>& bytes AND_ENGINE(int)) {
+    return load<Net(const std::vector<unsigned char>& AND_ENGINE(int))>(
+        readNetFromONNX, {nullptr, "onnx", bytes.data(), bytes.size()}, bytes AND_ENGINE());
 }
+
+#if CV_VERSION_MAJOR >= 5
+Net readNetFromONNX(const std::string& file, int engine, bool mapsData) {
+    return load<Net(const std::string&, int, bool)>(readNetFromONNX, {file.c_str(), "onnx", nullptr, 0}, file, engine,
+                                                    mapsData);
+}
+#endif
 
 // Where OpenCV was linked with -Bsymbolic, as Ubuntu's is, its own calls do not arrive above.
-Net readNet(const std::string& model, const std::string& config, const std::string& framework) {
-    return load<Net(const std::string&, const std::string&, const std::string&)>(
-        readNet, {model.c_str(), framework.c_str(), nullptr, 0}, model, config, framework);
+Net readNet(const std::string& model, const std::string& config, const std::string& framework AND_ENGINE(int)) {
+    return load<Net(const std::string&, const std::string&, const std::string& AND_ENGINE(int))>(
+        readNet, {model.c_str(), framework.c_str(), nullptr, 0}, model, config, framework AND_ENGINE());
 }
 
 Net readNet(const std::string& framework, const std::vector<unsigned char>& model,
-            const std::vector<unsigned char>& config) {
-    return load<Net(const std::string&, const std::vector<unsigned char>&, const std::vector<unsigned char>&)>(
-        readNet, {nullptr, framework.c_str(), model.data(), model.size()}, framework, model, config);
+            const std::vector<unsigned char>& config AND_ENGINE(int)) {
+    return load<Net(const std::string&, const std::vector<unsigned char>&,
+                    const std::vector<unsigned char>& AND_ENGINE(int))>(
+        readNet, {nullptr, framework.c_str(), model.data(), model.size()}, framework, model, config AND_ENGINE());
 }
 #pragma GCC visibility pop
 

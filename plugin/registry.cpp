@@ -1,5 +1,6 @@
 #include "plugin/registry.hpp"
 
+#include "plugin/front_end.hpp"
 #include "plugin/layer_table.hpp"
 #include "plugin/loading.hpp"
 #include "plugin/options.hpp"
@@ -35,16 +36,15 @@ private:
     LayerFactory::Constructor own_;
 };
 
-/// OpenCV's classes are not exported, but their mangled names start with the namespace.
-bool isOpenCVs(const cv::dnn::Layer& layer) {
-    const std::string_view name = typeid(layer).name();
-    return name.rfind("N2cv3dnn", 0) == 0;
-}
-
 const Adapter& adapterFor(const Registration& row, const cv::dnn::Layer& original, const cv::dnn::LayerParams& params) {
     // Caffe's dropout can scale at inference, and OpenCV makes a Power layer of that.
     if (dynamic_cast<const cv::dnn::PowerLayer*>(&original) != nullptr)
         return adapters::activation;
+#if OCL4DNN_OPENCV_5
+    // TFLite's has no such parameter.
+    if (row.adapter == &adapters::maxUnpool && params.has("kernel_size"))
+        return adapters::onnxUnpooling;
+#endif
     return row.adapter == &adapters::identity && adapters::castsValues(params) ? adapters::cast : *row.adapter;
 }
 
@@ -63,12 +63,12 @@ cv::Ptr<cv::dnn::Layer> createLayer(const Registration& row, LayerFactory::Const
             return original;
         ++createdCount;
         const onnx::Losses* losses = LoadingScope::losses();
-        if (losses != nullptr && losses->recovered.count(params.name) > 0)
+        if (!OCL4DNN_OPENCV_5 && losses != nullptr && losses->recovered.count(params.name) > 0)
             for (const auto& [key, value] : losses->recovered.at(params.name))
                 params.set(key, value);
         cv::Ptr<cv::dnn::Layer> layer = row.wrap(original, params, adapterFor(row, *original, params));
-        if (LayerState* state = stateOf(layer.get()); state != nullptr && losses != nullptr)
-            state->modelRefusal = losses->refusal;
+        if (losses != nullptr)
+            noteLosses(*layer, *losses);
         return layer;
     } catch (const cv::Exception& error) {
         rethrowNamed(error, params, params.blobs, {});

@@ -1,6 +1,7 @@
 #include "plugin/system.hpp"
 
-#include "layers/opencv4/host.hpp"
+#include "layers/compat.hpp"
+#include "layers/targets.hpp"
 #include "ocl4dnn/tuning/store.hpp"
 
 #include <ocl4dnn/plugin.hpp>
@@ -75,6 +76,8 @@ std::vector<std::string> findProblems(const std::vector<ListedDevice>& devices) 
     } else if (const cv::ocl::Device& device = cv::ocl::Device::getDefault(); !netsKeepOpenCL()) {
         problems.emplace_back("The device is no GPU, so OpenCV moves nets to its CPU target. Set "
                               "OPENCV_DNN_OPENCL_ALLOW_ALL_DEVICES=1.");
+    } else if (OCL4DNN_OPENCV_5) {
+        return problems;
     } else if (!device.isExtensionSupported("cl_khr_fp16")) {
         problems.emplace_back(std::string("The driver lacks cl_khr_fp16, so OpenCV demotes DNN_TARGET_OPENCL_FP16 to "
                                           "FP32.") +

@@ -9,9 +9,13 @@ add_library(ocl4dnn_test_support OBJECT support/arrays.cpp support/harness.cpp s
 target_link_libraries(ocl4dnn_test_support PUBLIC ocl4dnn_objects GTest::gtest)
 target_compile_definitions(ocl4dnn_test_support PRIVATE OCL4DNN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
-file(GLOB sources CONFIGURE_DEPENDS ocl4dnn/*_test.cpp graph/*_test.cpp layers/*.cpp plugin/*_test.cpp)
+# Most tests of the first front end build nets from layers, which OpenCV 5 runs in its old engine.
+set(opencv4_tests layers/*.cpp plugin/*_test.cpp)
+set(opencv5_tests opencv5/*.cpp plugin/attributes_test.cpp plugin/models_test.cpp)
+file(GLOB sources CONFIGURE_DEPENDS ocl4dnn/*_test.cpp graph/*_test.cpp ${${front_end}_tests})
 add_executable(ocl4dnn_tests support/main.cpp ${sources})
 target_link_libraries(ocl4dnn_tests PRIVATE ocl4dnn_test_support ocl4dnn_objects)
+target_include_directories(ocl4dnn_tests SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 # Optimising the tests' many small functions takes longer than running them.
 target_compile_options(ocl4dnn_tests PRIVATE $<$<CONFIG:Release>:-O1>)
 

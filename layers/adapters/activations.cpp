@@ -48,7 +48,9 @@ Tensor slopesOf(const LayerView& layer) {
     const Tensor& in = layer.inputs[0];
     if (layer.params.has("operand_shape"))
         return slopes.reshaped(layer.integers("operand_shape"));
-    // A vector arrives as a column. Before opset 7 it counts channels, and since then the last axis.
+    if (slopes.rank() == 1 && slopes.count() != in.size(-1))
+        return alongAxis(slopes, in, 1);
+    // In OpenCV 4 a vector arrives as a column. Before opset 7 it counts channels, and since then the last axis.
     const bool isColumn = slopes.rank() == 2 && slopes.shape[1] == 1;
     if (layer.isOnnx() && in.rank() > 1 && !(isColumn && slopes.count() == in.shape[1]))
         return isColumn && slopes.count() == in.size(-1) ? slopes.reshaped({slopes.count()}) : slopes;
@@ -60,10 +62,23 @@ Tensor slopesOf(const LayerView& layer) {
     return alongAxis(slopes, in, std::min(1, in.rank() - 1));
 }
 
+Expr expressIntegerActivation(const LayerView& layer) {
+    const Tensor& x = layer.input();
+    const std::string& name = layer.params.type;
+    if (layer.isOnnx() && (name == "AbsVal" || name == "Sign"))
+        return call(plainFunction(name), {x});
+    if (layer.isOnnx() && name == "Not")
+        return x.type == Type::Bool ? call("equal", {x, 0.0F}) : call("complement", {x});
+    if (layer.isOnnx() && name == "ReLU" && !layer.params.has("negative_slope"))
+        return call("max", {x, 0.0F});
+    if (layer.isOnnx() && name == "Power" && layer.reals("scale") == std::vector{-1.0F})
+        return call("sub", {0.0F, x});
+    throw Unsupported(std::string("activations take floats, not ") + nameOf(x.type));
+}
+
 Expr expressActivation(const LayerView& layer) {
-    const Type type = layer.inputs[0].type;
-    if (type == Type::I32 || type == Type::U8)
-        throw Unsupported(std::string("activations take floats, not ") + nameOf(type));
+    if (const Type type = layer.input().type; !isFloat(type) && (type != Type::I8 || OCL4DNN_OPENCV_5))
+        return expressIntegerActivation(layer);
     const Expr x = layer.input();
     const std::string& name = layer.params.type;
     if (name == "Gelu" && layer.word("approximate", "none") == "tanh")

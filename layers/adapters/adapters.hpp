@@ -1,4 +1,4 @@
-// One adapter per kind of layer. plugin/registry.cpp maps OpenCV's type names to them.
+// One adapter per kind of layer. plugin/layer_table.hpp maps OpenCV's type names to them.
 #pragma once
 
 #include "layers/adapter.hpp"
@@ -12,6 +12,8 @@ bool castsValues(const cv::dnn::LayerParams& params);
 
 // arithmetic.cpp
 extern const Adapter batchNorm, scale, eltwise, naryEltwise;
+/// A batch norm. The terms are each channel's weight, bias, mean and variance.
+Expr normalizedChannels(const Tensor& in, const std::array<std::vector<double>, 4>& terms, double epsilon);
 
 // windows.cpp
 extern const Adapter convolution, convolutionInt8, deconvolution, pooling, maxUnpool;
@@ -19,24 +21,27 @@ extern const Adapter convolution, convolutionInt8, deconvolution, pooling, maxUn
 // products.cpp
 extern const Adapter innerProduct, innerProductInt8, gemm, matMul;
 
+// einsum.cpp
+extern const Adapter einsum;
+
 // reductions.cpp
-extern const Adapter reduce, arg, softmax, lrn, mvn, normalize, layerNorm, instanceNorm, groupNorm;
+extern const Adapter reduce, arg, softmax, lrn, mvn, normalize, layerNorm, instanceNorm, groupNorm, cumulation, topK;
 
 // views.cpp
 extern const Adapter reshape, identity, split, concat, slice, crop, permute, shuffleChannel, reorg, depthToSpace,
     spaceToDepth, tile, expand;
 
 // sampling.cpp
-extern const Adapter padding, gather, gatherElements;
+extern const Adapter padding, gather, gatherElements, gatherNd, scatter, scatterNd;
 
 // resize.cpp
 extern const Adapter resize;
 
 // sequences.cpp
-extern const Adapter attention, lstm, gru, cumSum;
+extern const Adapter attention, lstm, gru;
 
 // detection.cpp
-extern const Adapter constant, priorBox, region, boxSelection, hostOnly;
+extern const Adapter constant, priorBox, region, boxSelection, hostOnly, random;
 
 // quantized.cpp
 extern const Adapter quantize, dequantize, requantize, activationInt8, batchNormInt8;

@@ -21,13 +21,11 @@ Expr fold(const std::string& function, std::vector<Expr> operands) {
 Expr expressBatchNorm(const LayerView& layer) {
     const auto& norm = layer.as<cv::dnn::BatchNormLayer>();
     refuseIf(layer.params.get<bool>("training_mode", false), "training_mode=1", "export the model for inference");
-    const std::vector<double> mean = layer.blob(0).hostValues();
+    std::vector<double> mean = layer.blob(0).hostValues();
     const auto perChannel = [&](bool present, int blob, double fallback) {
-        std::vector<double> values = present ? layer.blob(blob).hostValues() : std::vector(mean.size(), fallback);
-        requireEqual("a blob's size", static_cast<int>(values.size()), "the mean's", static_cast<int>(mean.size()));
-        return values;
+        return present ? layer.blob(blob).hostValues() : std::vector(mean.size(), fallback);
     };
-    const std::vector<double> variance = perChannel(true, 1, 0);
+    std::vector<double> variance = perChannel(true, 1, 0);
     const std::vector<double> weight = perChannel(norm.hasWeights, norm.hasBias ? -2 : -1, 1);
     const std::vector<double> bias = perChannel(norm.hasBias, -1, 0);
     // Caffe stores sums, and their count as a third blob.
@@ -37,15 +35,9 @@ Expr expressBatchNorm(const LayerView& layer) {
         const double count = layer.blob(2).hostValues()[0];
         share = count == 0 ? 0 : 1 / count;
     }
-    cv::Mat_<float> factors(1, static_cast<int>(mean.size()));
-    cv::Mat_<float> offsets(factors.size());
-    for (int c = 0; c < factors.cols; ++c) {
-        const double factor = weight[c] / std::sqrt(variance[c] * share + norm.epsilon);
-        factors(c) = static_cast<float>(factor);
-        offsets(c) = static_cast<float>(bias[c] - factor * mean[c] * share);
-    }
-    const auto along = [&](const cv::Mat& values) { return alongAxis(Tensor::constant(values), layer.inputs[0], 1); };
-    return call("add", {call("mul", {layer.input(), along(factors)}), along(offsets)});
+    for (std::vector<double>* sums : {&mean, &variance})
+        std::transform(sums->begin(), sums->end(), sums->begin(), [&](double sum) { return sum * share; });
+    return normalizedChannels(layer.input(), {weight, bias, mean, variance}, norm.epsilon);
 }
 
 /// Shapes a Scale layer's operand to the run of axes, from `axis` on, that has as many elements.
@@ -166,9 +158,15 @@ Expr expressNary(const LayerView& layer) {
     requireEqual("the number of inputs", layer.inputCount(), "that of operands", operation == "where" ? 3 : 2);
     if (operation == "bitshift")
         operation = layer.word("direction", "left") == "right" ? "shift_right" : "shift_left";
+    if (operation == "prelu" && isFloat(layer.output().type))
+        return call("rectify", {values[0], values[1], -INFINITY, INFINITY});
+    if (operation == "mod" && OCL4DNN_OPENCV_5 && isFloat(layer.output().type))
+        throw Unsupported("the kernel takes the floored remainder only of integers");
+    if (const std::string prefix = "bitwise_"; operation.rfind(prefix, 0) == 0)
+        operation.erase(0, prefix.size());
     static const auto* known = new std::set<std::string>{
         "add", "and", "div", "equal",      "fmod",        "greater", "greaterorequal", "less", "lessorequal", "mod",
-        "mul", "or",  "pow", "shift_left", "shift_right", "sub",     "where",          "xor"};
+        "mul", "or",  "pow", "shift_left", "shift_right", "sub",     "where",          "xor",  "not_equal"};
     if (known->count(operation) == 0)
         throw Unsupported("no kernel has the operation " + operation);
     const Expr result = call(operation, std::move(values));
@@ -176,6 +174,21 @@ Expr expressNary(const LayerView& layer) {
 }
 
 } // namespace
+
+Expr normalizedChannels(const Tensor& in, const std::array<std::vector<double>, 4>& terms, double epsilon) {
+    const auto& [weight, bias, mean, variance] = terms;
+    for (const std::vector<double>& term : terms)
+        requireEqual("a blob's size", static_cast<int>(term.size()), "the mean's", static_cast<int>(mean.size()));
+    cv::Mat_<float> factors(1, static_cast<int>(mean.size()));
+    cv::Mat_<float> offsets(factors.size());
+    for (int c = 0; c < factors.cols; ++c) {
+        const double factor = weight[c] / std::sqrt(variance[c] + epsilon);
+        factors(c) = static_cast<float>(factor);
+        offsets(c) = static_cast<float>(bias[c] - factor * mean[c]);
+    }
+    const auto along = [&](const cv::Mat& values) { return alongAxis(Tensor::constant(values), in, 1); };
+    return call("add", {call("mul", {in, along(factors)}), along(offsets)});
+}
 
 const Adapter batchNorm{formula<expressBatchNorm>};
 const Adapter scale{formula<expressScale>};

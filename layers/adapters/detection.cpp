@@ -71,5 +71,6 @@ const Adapter priorBox{nullptr, 0, priorBoxes};
 const Adapter region{routine<planRegionLayer>, 0, nullptr, nullptr, suppressionThreshold};
 const Adapter boxSelection{[](Graph&, const LayerView&) { throw Unsupported(selectsBoxes); }};
 const Adapter hostOnly{};
+const Adapter random{nullptr, Adapter::IsRandom};
 
 } // namespace ocl4dnn::adapters

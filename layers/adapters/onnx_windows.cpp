@@ -26,13 +26,19 @@ Shape withSpatialSizes(Shape shape, const Triple& sizes) {
     return shape;
 }
 
+bool padsLower(const LayerView& layer) {
+    return layer.params.has("pads_lower") || layer.word("auto_pad", "") == "same_lower";
+}
+
 /// Of the total padding that auto_pad or output_shape call for.
 int leadingShare(int total, bool takesTheOddOne) {
     return (total + (takesTheOddOne ? 1 : 0)) / 2;
 }
 
 /// Sets the padding at both ends, and returns the output's sizes.
-Triple slide(const LayerView& layer, Window& window, Triple& padEnd, bool roundsUp) {
+Triple slide(const LayerView& layer, Window& window, Triple& padEnd) {
+    // OpenCV 4's importer sets ceil_mode wherever there is auto_pad, which makes it idle.
+    const bool roundsUp = !layer.params.has("pad_mode") && layer.params.get<bool>("ceil_mode", false);
     const Triple in = Window::spatial(layer.input().shape);
     const std::string mode = layer.word("pad_mode", "");
     window.dilation = attribute(layer, "dilation", 1);
@@ -44,7 +50,7 @@ Triple slide(const LayerView& layer, Window& window, Triple& padEnd, bool rounds
         if (mode == "same") {
             out[axis] = divideUp(in[axis], stride);
             const int total = std::max(static_cast<int>(window.extent(axis, out[axis])) - in[axis], 0);
-            window.pad[axis] = leadingShare(total, layer.params.has("pads_lower"));
+            window.pad[axis] = leadingShare(total, padsLower(layer));
             padEnd[axis] = total - window.pad[axis];
             continue;
         }
@@ -57,9 +63,9 @@ Triple slide(const LayerView& layer, Window& window, Triple& padEnd, bool rounds
     return out;
 }
 
-void spread(const LayerView& layer, Convolution& convolution) {
-    Window& window = convolution.window;
-    const Triple in = Window::spatial(convolution.in.shape);
+/// The same for a transposed convolution.
+Triple spread(const LayerView& layer, Window& window) {
+    const Triple in = Window::spatial(layer.input().shape);
     const bool isSame = layer.word("pad_mode", "") == "same";
     const size_t given = layer.integers("output_shape").size();
     const Triple wanted = attribute(layer, "output_shape", 1, given - std::min(given, layer.input().shape.size() - 2));
@@ -73,19 +79,43 @@ void spread(const LayerView& layer, Convolution& convolution) {
                     : isSame  ? in[axis] * window.stride[axis]
                               : full - window.pad[axis] - padEnd[axis];
         if (given > 0 || isSame)
-            window.pad[axis] = leadingShare(std::max(full - out[axis], 0), !isSame || layer.params.has("pads_lower"));
+            window.pad[axis] = leadingShare(std::max(full - out[axis], 0), !isSame || padsLower(layer));
     }
-    const bool isDilated = window.dilation != Triple{1, 1, 1};
+    return out;
+}
+
+void requireSpread(const LayerView& layer, Convolution& convolution) {
+    const Triple out = spread(layer, convolution.window);
+    const bool isDilated = convolution.window.dilation != Triple{1, 1, 1};
     requireShape(convolution.out, withSpatialSizes(convolution.out.shape, out),
-                 given > 0   ? "output_shape"
-                 : isSame    ? "auto_pad"
-                 : isDilated ? "dilations"
-                             : "these pads",
+                 layer.params.has("output_shape")       ? "output_shape"
+                 : layer.word("pad_mode", "") == "same" ? "auto_pad"
+                 : isDilated                            ? "dilations"
+                                                        : "these pads",
                  isDilated ? "put zeros between the weights instead"
                            : "give equal pads at both ends, and output_padding");
 }
 
 } // namespace
+
+OnnxWindow onnxWindow(const LayerView& layer, const Shape& size, bool isTransposed) {
+    const Tensor& in = layer.input();
+    if (in.rank() < 3 || in.rank() > 5)
+        throw Unsupported("the input has no spatial axis, or more than three");
+    requireEqual("the window's rank", static_cast<int>(size.size()), "the input's number of spatial axes",
+                 in.rank() - 2);
+    OnnxWindow result{{{1, 1, 1}, attribute(layer, "stride", 1), attribute(layer, "dilation", 1)}};
+    Window& window = result.window;
+    std::copy_backward(size.begin(), size.end(), window.size.end());
+    for (const Triple& values : {window.size, window.stride, window.dilation})
+        if (*std::min_element(values.begin(), values.end()) < 1)
+            reject("the window's sizes, strides and dilations must be positive");
+    const Triple out = isTransposed ? spread(layer, window) : slide(layer, window, result.padEnd);
+    result.output = withSpatialSizes(in.shape, out);
+    if (*std::min_element(out.begin(), out.end()) < 1)
+        reject("the window does not fit the padded input");
+    return result;
+}
 
 void followOnnx(const LayerView& layer, Pooling& pooling) {
     refuseIf(layer.params.get<bool>("channels_last", false), "channels_last=1",
@@ -95,9 +125,7 @@ void followOnnx(const LayerView& layer, Pooling& pooling) {
     if (layer.params.get<bool>("global_pooling", false))
         return;
     pooling.countsPadding = layer.params.get<bool>("count_include_pad", false);
-    // The importer sets ceil_mode wherever there is auto_pad.
-    const bool roundsUp = !layer.params.has("pad_mode") && layer.params.get<bool>("ceil_mode", false);
-    const Triple size = slide(layer, pooling.window, pooling.padEnd, roundsUp);
+    const Triple size = slide(layer, pooling.window, pooling.padEnd);
     const bool isDilated = pooling.window.dilation != Triple{1, 1, 1};
     requireShape(pooling.out, withSpatialSizes(pooling.out.shape, size),
                  isDilated ? "dilations" : "this ceil_mode or auto_pad",
@@ -106,9 +134,9 @@ void followOnnx(const LayerView& layer, Pooling& pooling) {
 
 void followOnnx(const LayerView& layer, Convolution& convolution) {
     if (convolution.isTransposed)
-        return spread(layer, convolution);
+        return requireSpread(layer, convolution);
     Triple padEnd{};
-    const Triple size = slide(layer, convolution.window, padEnd, false);
+    const Triple size = slide(layer, convolution.window, padEnd);
     requireShape(convolution.out, withSpatialSizes(convolution.out.shape, size), "these pads",
                  "pad with a node of its own");
 }

@@ -5,6 +5,16 @@
 
 namespace ocl4dnn::adapters {
 
+struct OnnxWindow {
+    Window window;
+    Window::Triple padEnd{};
+    /// With the input's channels.
+    Shape output;
+};
+
+/// From the attributes alone. `size` has one value for each spatial axis.
+OnnxWindow onnxWindow(const LayerView& layer, const Shape& size, bool isTransposed = false);
+
 /// Each sets the window from the attributes, and refuses if OpenCV's output shape does not follow from it.
 void followOnnx(const LayerView& layer, Pooling& pooling);
 void followOnnx(const LayerView& layer, Convolution& convolution);

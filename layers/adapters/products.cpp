@@ -78,7 +78,7 @@ void lowerGemm(Graph& graph, const LayerView& layer) {
     const Tensor a = asOperand(layer, layer.input(), "transA");
     const Tensor b = asOperand(layer, params.get<bool>("constB", false) ? layer.blob(0) : layer.input(1), "transB");
     Tensor bias;
-    if (params.get<bool>("have_bias", false))
+    if (params.get<bool>("have_bias", OCL4DNN_OPENCV_5 && layer.inputCount() > 2))
         bias = params.get<bool>("constC", false) ? layer.blob(-1) : layer.input(layer.inputCount() - 1);
     // The output has the leading axes of A folded into its rows.
     Shape shape = a.shape;
@@ -94,9 +94,19 @@ void lowerMatMul(Graph& graph, const LayerView& layer) {
     Tensor bias;
     if (layer.inputCount() + layer.blobCount() > 2)
         bias = layer.blobCount() > 1 ? layer.blob(-1) : layer.input(layer.inputCount() - 1);
-    const Tensor left = asOperand(layer, layer.input(), "transA");
-    const Tensor right = asOperand(layer, b, "transB");
-    graph.add(MatMul{left, right, layer.output(), scaledWithBias(layer, bias)});
+    // ONNX takes a vector for a row on the left and for a column on the right, and drops that axis from the result.
+    const Tensor& a = layer.input();
+    const bool isRow = OCL4DNN_OPENCV_5 && a.rank() == 1;
+    const bool isColumn = OCL4DNN_OPENCV_5 && b.rank() == 1;
+    const Tensor left = asOperand(layer, isRow ? a.reshaped({1, a.count()}) : a, "transA");
+    const Tensor right = asOperand(layer, isColumn ? b.reshaped({b.count(), 1}) : b, "transB");
+    Shape shape = layer.output().shape;
+    if (isRow || isColumn) {
+        shape = (isRow ? right : left).shape;
+        shape.end()[isRow ? -2 : -1] = 1;
+        bias = bias ? bias.broadcast(layer.output().shape).reshaped(shape) : bias;
+    }
+    graph.add(MatMul{left, right, layer.output().reshaped(shape), scaledWithBias(layer, bias)});
 }
 
 } // namespace

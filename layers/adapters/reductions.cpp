@@ -27,7 +27,7 @@ Reduction reductionNamed(const std::string& name) {
 
 void planReduceLayer(Plan& plan, const LayerView& layer) {
     const Tensor& in = layer.input();
-    refuseIf(layer.inputCount() > 1, "the variable input axes", "make it a constant");
+    refuseIf(!OCL4DNN_OPENCV_5 && layer.inputCount() > 1, "the variable input axes", "make it a constant");
     const Reduction reduction = reductionNamed(layer.word("reduce", ""));
     if (layer.params.has(trailingReducedSizes)) {
         const int lines = layer.output().count();
@@ -35,7 +35,7 @@ void planReduceLayer(Plan& plan, const LayerView& layer) {
                      in.count() / lines);
         return planReduce(plan, reduction, reshapeOrCopy(plan, in, {lines, in.count() / lines}), {1}, layer.output());
     }
-    std::vector<int> axes = layer.integers("axes");
+    std::vector<int> axes = layer.knownIntegers(1, "axes");
     if (axes.empty() && layer.params.get<bool>("noop_with_empty_axes", false))
         return planReduce(plan, reduction, reshapeOrCopy(plan, in, {in.count(), 1}), {1}, layer.output());
     for (int& axis : axes)
@@ -52,6 +52,37 @@ void planReduceLayer(Plan& plan, const LayerView& layer) {
 void planArgLayer(Plan& plan, const LayerView& layer) {
     const ArgSearch search{layer.word("op", "") == "max", layer.params.get<int>("select_last_index", 0) == 1};
     planArg(plan, search, layer.floatInput(), layer.axis(layer.params.get<int>("axis", 0)), layer.output());
+}
+
+void planCumulation(Plan& plan, const LayerView& layer) {
+    if (!OCL4DNN_OPENCV_5 && layer.inputCount() > 1) {
+        // Older releases write past the output, or past a row.
+        refuseIf(!OCL4DNN_OPENCV_SINCE(10), "the variable input axis", "use OpenCV 4.10 or later");
+        throw Unsupported("the axis is an input");
+    }
+    const std::vector<int> axis = layer.knownIntegers(1, "axis");
+    const Scan scan{layer.params.type == "CumProd", layer.params.get<bool>("exclusive", false),
+                    layer.params.get<bool>("reverse", false)};
+    planScan(plan, scan, layer.input(), layer.axis(axis.empty() ? 0 : axis[0]), layer.output());
+}
+
+int topAxis(const LayerView& layer) {
+    return layer.axis(layer.params.get<int>("axis", -1));
+}
+
+Shape topShape(const LayerView& layer) {
+    Shape shape = layer.input().shape;
+    const std::vector<int> count = layer.knownIntegers(1, "k");
+    if (count.size() != 1 || count[0] < 0 || count[0] > shape[topAxis(layer)])
+        reject(cv::format("k is %s, but the axis has %d values", toString(count).c_str(), shape[topAxis(layer)]));
+    shape[topAxis(layer)] = count[0];
+    return shape;
+}
+
+void planTopKLayer(Plan& plan, const LayerView& layer) {
+    requireEqual("the number of outputs", static_cast<int>(layer.outputs.size()), "that of values and indices", 2);
+    planTopK(plan, layer.params.get<bool>("largest", true), layer.input(), topAxis(layer), layer.outputs[0],
+             layer.outputs[1]);
 }
 
 /// Over `firstAxis` and all axes after it.
@@ -111,9 +142,11 @@ void lowerMvn(Graph& graph, const LayerView& layer) {
 
 void lowerNormalize(Graph& graph, const LayerView& layer) {
     const auto& fields = layer.as<cv::dnn::NormalizeBBoxLayer>();
-    const int firstAxis = layer.params.get<int>("start_axis", 1);
+    const cv::dnn::LayerParams& params = layer.params;
+    const bool hasOneAxis = OCL4DNN_OPENCV_5 && !params.has("start_axis") && !params.has("across_spatial");
+    const int firstAxis = hasOneAxis ? params.get<int>("axis", -1) : params.get<int>("start_axis", 1);
     const int lastAxis =
-        layer.params.get<int>("end_axis", layer.params.get<bool>("across_spatial", true) ? -1 : firstAxis);
+        hasOneAxis ? firstAxis : params.get<int>("end_axis", params.get<bool>("across_spatial", true) ? -1 : firstAxis);
     Normalization problem = normalizationFrom(layer, Mode::UnitNorm, layer.axis(firstAxis));
     problem.endAxis = layer.axis(lastAxis) + 1;
     problem.epsilon = fields.epsilon;
@@ -150,7 +183,9 @@ void lowerGroups(Graph& graph, const LayerView& layer, int groups) {
 
 } // namespace
 
-const Adapter reduce{routine<planReduceLayer, true>};
+const Adapter reduce = Adapter{routine<planReduceLayer, true>}.knowing({1});
+const Adapter cumulation = Adapter{routine<planCumulation>}.knowing({1});
+const Adapter topK = Adapter{routine<planTopKLayer>, Adapter::SecondOutputIndexes}.knowing({1}).shapedBy(topShape);
 const Adapter arg{routine<planArgLayer>, Adapter::FirstOutputIndexes};
 const Adapter softmax{lowerSoftmax};
 const Adapter lrn{routine<planLrn>};

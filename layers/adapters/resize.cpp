@@ -1,4 +1,5 @@
 #include "layers/adapters/adapters.hpp"
+#include "layers/adapters/onnx_resizing.hpp"
 #include "ocl4dnn/ops/elementwise.hpp"
 #include "ocl4dnn/ops/sampling.hpp"
 
@@ -29,20 +30,6 @@ ResizeSource openCVsSource(const LayerView& layer) {
     };
 }
 
-float onnxCoordinate(const std::string& mode, float position, float scale, float in, float out) {
-    if (mode == "asymmetric" || scale == 1)
-        return position / scale;
-    if (mode == "align_corners")
-        return out == 1 ? 0 : position * (in - 1) / (out - 1);
-    if (mode == "tf_half_pixel_for_nn")
-        return (position + 0.5F) / scale;
-    if (mode == "pytorch_half_pixel" && out == 1)
-        return 0;
-    const float offset = mode == "half_pixel_symmetric" ? in / 2 * (1 - out / (scale * in)) : 0;
-    return offset + (position + 0.5F) / scale - 0.5F;
-}
-
-/// Resize before opset 11 and Upsample have neither of the two modes, and other defaults.
 ResizeSource onnxSource(const LayerView& layer, bool hasModes) {
     const Shape in = layer.input().shape;
     const Shape out = layer.output().shape;
@@ -57,16 +44,8 @@ ResizeSource onnxSource(const LayerView& layer, bool hasModes) {
              "blur with a convolution first");
     refuseIf(layer.word("keep_aspect_ratio_policy", "stretch") != "stretch", "keep_aspect_ratio_policy",
              "give the final sizes");
-    const std::string mode = layer.word("coordinate_transformation_mode", hasModes ? "half_pixel" : "asymmetric");
-    const std::string rounding = layer.word("nearest_mode", hasModes ? "round_prefer_floor" : "");
-    return [=](int axis, int position) -> double {
-        const float scale = scales[axis - 2];
-        const float x = onnxCoordinate(mode, static_cast<float>(position), scale, static_cast<float>(in[axis]),
-                                       static_cast<float>(out[axis]));
-        if (linear || rounding == "floor" || (rounding.empty() && scale >= 1))
-            return x;
-        return rounding == "round_prefer_ceil" ? x + 0.5F : std::ceil(rounding == "round_prefer_floor" ? x - 0.5F : x);
-    };
+    const OnnxResizing resizing(layer, hasModes, !linear);
+    return [=](int axis, int position) { return resizing.source(position, scales[axis - 2], in[axis], out[axis]); };
 }
 
 ResizeSource sourceFor(const LayerView& layer) {

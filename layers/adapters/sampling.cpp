@@ -24,12 +24,15 @@ void planPadding(Plan& plan, const LayerView& layer) {
     planPad(plan, in, before, mode, fill, layer.output());
 }
 
-const Tensor& exactIndices(const LayerView& layer) {
+const Tensor& exactIndices(const LayerView& layer, int axisSize) {
     const Tensor& indices = layer.input(1);
-    const int size = layer.input().shape[layer.axis(layer.params.get<int>("axis", 0))];
-    refuseIf(indices.type == Type::F16 && !indices.isConstant() && size > largestHalfIndex + 1,
+    refuseIf(indices.type == Type::F16 && !indices.isConstant() && axisSize > largestHalfIndex + 1,
              "indices as halves, for an axis of more than 2049", "use DNN_TARGET_OPENCL");
     return indices;
+}
+
+const Tensor& exactIndices(const LayerView& layer) {
+    return exactIndices(layer, layer.input().shape[layer.axis(layer.params.get<int>("axis", 0))]);
 }
 
 void planGatherLayer(Plan& plan, const LayerView& layer) {
@@ -46,8 +49,72 @@ void planGatherElements(Plan& plan, const LayerView& layer) {
     planGather(plan, layer.input(0), layer.axis(layer.params.get<int>("axis", 0)), exactIndices(layer), layer.output());
 }
 
+/// Turns each tuple of coordinates along the data's axes from `firstAxis` on into one index of those axes together.
+/// That is out of range if a coordinate is.
+Tensor joinedCoordinates(Plan& plan, const LayerView& layer, int firstAxis) {
+    const Shape& shape = layer.input().shape;
+    const int axes = layer.input(1).size(-1);
+    if (firstAxis < 0 || firstAxis + axes > layer.input().rank())
+        reject(cv::format("%d coordinates from axis %d on do not fit %s", axes, firstAxis, toString(shape).c_str()));
+    // The numbers of a formula are floats.
+    const int count = elementCount(shape, firstAxis, firstAxis + axes);
+    if (count > 1 << 24)
+        throw Unsupported("the coordinates span more than 2^24 positions");
+    const Tensor tuples = layer.input(1).reshaped({layer.input(1).count() / axes, axes});
+    Tensor joined = plan.scratch({tuples.shape[0], 1}, Type::I32);
+    Expr earlier = 0.0F;
+    for (int axis = 0; axis < axes; ++axis, earlier = joined) {
+        exactIndices(layer, shape[firstAxis + axis]);
+        const auto size = static_cast<float>(shape[firstAxis + axis]);
+        const auto outside = static_cast<float>(count);
+        const Tensor given = tuples.sliced(1, axis, 1);
+        const Expr isValid = call("and", {call("greaterorequal", {given, -size}), call("less", {given, size})});
+        const Expr index = call("add", {call("mul", {earlier, size}), call("mod", {given, size})});
+        planAssign(plan, joined,
+                   call("where", {call("and", {isValid, call("less", {earlier, outside})}), index, outside}));
+    }
+    return joined;
+}
+
+void planGatherNd(Plan& plan, const LayerView& layer) {
+    const Tensor& data = layer.input();
+    const int batchAxes = layer.params.get<int>("batch_dims", 0);
+    const Tensor indices = joinedCoordinates(plan, layer, batchAxes);
+    const int batches = elementCount(data.shape, 0, batchAxes);
+    const int inner = elementCount(data.shape, batchAxes + layer.input(1).size(-1), data.rank());
+    const int picks = indices.count() / batches;
+    planGather(plan, data.reshaped({batches, data.count() / batches / inner, inner}), 1,
+               indices.reshaped({batches, picks, 1}), layer.output().reshaped({batches, picks, inner}));
+}
+
+std::string scatterReduction(const LayerView& layer) {
+    const std::string name = layer.word("reduction", "none");
+    if (name != "none" && name != "add" && name != "mul" && name != "max" && name != "min")
+        reject("the reduction \"" + name + "\" is unknown");
+    return name == "none" ? "" : name;
+}
+
+void planScatterLayer(Plan& plan, const LayerView& layer) {
+    requireEqual("the updates' rank", layer.input(2).rank(), "the data's", layer.input().rank());
+    planAssign(plan, layer.output(), layer.input());
+    planScatter(plan, layer.input(2), layer.axis(layer.params.get<int>("axis", 0)), exactIndices(layer),
+                scatterReduction(layer), layer.output());
+}
+
+void planScatterNd(Plan& plan, const LayerView& layer) {
+    const Tensor& out = layer.output();
+    const Tensor indices = joinedCoordinates(plan, layer, 0);
+    const int inner = elementCount(out.shape, layer.input(1).size(-1), out.rank());
+    planAssign(plan, out, layer.input());
+    planScatter(plan, layer.input(2).reshaped({indices.count(), inner}), 0, indices, scatterReduction(layer),
+                out.reshaped({out.count() / inner, inner}));
+}
+
 } // namespace
 
+const Adapter gatherNd{routine<planGatherNd>};
+const Adapter scatter{routine<planScatterLayer>};
+const Adapter scatterNd{routine<planScatterNd>};
 const Adapter padding{routine<planPadding, true>};
 const Adapter gather{routine<planGatherLayer>};
 const Adapter gatherElements{routine<planGatherElements>};

@@ -146,17 +146,8 @@ void planGruLayer(Plan& plan, const LayerView& layer) {
     }
 }
 
-void lowerCumSum(Graph& /*graph*/, const LayerView& layer) {
-    // Older releases write past the output, or past a row.
-    refuseIf(!OCL4DNN_OPENCV_SINCE(10) &&
-                 (layer.inputCount() > 1 || layer.axis(layer.params.get<int>("axis", 0)) + 1 < layer.input().rank()),
-             "any axis but the last", "use OpenCV 4.10 or later");
-    throw Unsupported("the plugin has no kernel for this layer type");
-}
-
 } // namespace
 
-const Adapter cumSum{lowerCumSum};
 const Adapter attention{lowerAttention, Adapter::PacksWeights};
 const Adapter lstm{routine<planLstmLayer>};
 const Adapter gru{routine<planGruLayer>};

@@ -15,7 +15,7 @@ void copyView(Graph& graph, const Tensor& out, const Tensor& view) {
 /// Copies each input to its output, or the only input to every output.
 void lowerCopies(Graph& graph, const LayerView& layer) {
     // A further input of ONNX's Dropout is its ratio, and a further output its mask.
-    if (layer.isOnnx() && layer.params.type == "Dropout") {
+    if (layer.isOnnx() && layer.params.type.rfind("Dropout", 0) == 0) {
         for (size_t i = 0; i < layer.outputs.size(); ++i)
             graph.assign(layer.outputs[i], i == 0 ? Expr(layer.input()) : Expr(1.0F));
         return;
@@ -92,9 +92,11 @@ Expr expressRanges(const LayerView& layer) {
 void lowerSlice(Graph& graph, const LayerView& layer) {
     if (layer.params.has("begin"))
         return graph.assign(layer.output(), expressRanges(layer));
-    const int axis = layer.axis(layer.params.get<int>("axis", 1));
+    const int axis = layer.axis(layer.params.get<int>("axis", layer.params.type == "Split2" ? 0 : 1));
     int position = 0;
     for (const Tensor& out : layer.outputs) {
+        if (!out)
+            continue;
         graph.assign(out, layer.input().sliced(axis, position, out.shape.at(axis)));
         position += out.shape[axis];
     }
@@ -173,18 +175,18 @@ Expr expressExpand(const LayerView& layer) {
 
 } // namespace
 
-const Adapter reshape{lowerCopies, Adapter::IdleInPlace};
+const Adapter reshape = Adapter{lowerCopies, Adapter::IdleInPlace}.knowing({1});
 const Adapter identity{lowerCopies, Adapter::IdleInPlace};
 const Adapter split{lowerCopies};
 const Adapter concat{lowerConcat};
-const Adapter slice{lowerSlice};
+const Adapter slice = Adapter{lowerSlice, Adapter::TakesEmptyTensors}.knowing({1});
 const Adapter crop{formula<expressCrop>};
 const Adapter permute{formula<expressPermute>, Adapter::IdleInPlace};
 const Adapter shuffleChannel{lowerShuffle, Adapter::IdleInPlace};
 const Adapter reorg{lowerReorg};
 const Adapter depthToSpace{lowerDepthToSpace};
 const Adapter spaceToDepth{lowerSpaceToDepth};
-const Adapter tile{lowerTile};
-const Adapter expand{formula<expressExpand>};
+const Adapter tile = Adapter{lowerTile}.knowing({1, 2});
+const Adapter expand = Adapter{formula<expressExpand>}.knowing({1});
 
 } // namespace ocl4dnn::adapters

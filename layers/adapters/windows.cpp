@@ -23,7 +23,8 @@ Convolution convolutionOf(const LayerView& layer, const Tensor& in, const Tensor
     const auto& fields = layer.as<cv::dnn::BaseConvolutionLayer>();
     if (!weights)
         reject("the layer has no weights, as a blob or as a second input");
-    requireEqual("num_output", fields.numOutput, "the weights' number of outputs", layer.output().shape.at(1));
+    const int outputs = OCL4DNN_OPENCV_5 ? layer.params.get<int>("num_output") : fields.numOutput;
+    requireEqual("num_output", outputs, "the weights' number of outputs", layer.output().shape.at(1));
     const Window window{tripleOf(fields.kernel_size, in, 1), tripleOf(fields.strides, in, 1),
                         tripleOf(fields.dilations, in, 1), tripleOf(fields.pads_begin, in, 0)};
     return {in, weights, layer.output(), window};
@@ -138,8 +139,8 @@ void planMaxUnpool(Plan& plan, const LayerView& layer) {
 
 const Adapter convolution{lowerFloatConvolution, Adapter::PacksWeights};
 const Adapter convolutionInt8{lowerInt8Convolution, Adapter::PacksWeights, nullptr, checkInt8Blobs};
-const Adapter deconvolution{lowerDeconvolution, Adapter::PacksWeights};
-const Adapter pooling{lowerPooling, Adapter::SecondOutputIndexes};
+const Adapter deconvolution{lowerDeconvolution, Adapter::PacksWeights | Adapter::ReadsSetUp};
+const Adapter pooling{lowerPooling, Adapter::SecondOutputIndexes | Adapter::ReadsSetUp};
 const Adapter maxUnpool{routine<planMaxUnpool>};
 
 } // namespace ocl4dnn::adapters

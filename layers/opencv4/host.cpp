@@ -16,16 +16,6 @@ int hostDepth(const cv::UMat& blob) {
 
 } // namespace
 
-bool allDevicesAreAllowed() {
-    const char* value = std::getenv("OPENCV_DNN_OPENCL_ALLOW_ALL_DEVICES");
-    return value != nullptr && std::string("1tT").find(*value) != std::string::npos;
-}
-
-bool netsKeepOpenCL() {
-    return cv::ocl::useOpenCL() &&
-           (allDevicesAreAllowed() || (cv::ocl::Device::getDefault().type() & cv::ocl::Device::TYPE_GPU) != 0);
-}
-
 cv::Mat download(const cv::UMat& blob) {
     cv::Mat stored;
     blob.copyTo(stored);

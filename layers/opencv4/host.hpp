@@ -19,8 +19,4 @@ bool holdsIntegersPast(const cv::Mat& values, double limit);
 std::vector<cv::Mat> forwardOnHost(cv::dnn::Layer& layer, std::vector<cv::Mat>& inputs,
                                    const std::vector<cv::UMat>& outputs, bool isFirstRun);
 
-bool allDevicesAreAllowed();
-/// False where Net moves from an OpenCL target to the CPU before any layer sees that.
-bool netsKeepOpenCL();
-
 } // namespace ocl4dnn

@@ -1,6 +1,7 @@
 // What a layer does in a forward. layer_set_up.cpp prepares it.
 #include "layers/opencv4/host.hpp"
 #include "layers/opencv4/layer_state.hpp"
+#include "layers/targets.hpp"
 #include "ocl4dnn/runtime/transfers.hpp"
 
 namespace ocl4dnn {
@@ -40,13 +41,6 @@ void LayerState::forEachMember(const Action& action) {
     for (const std::weak_ptr<LayerState>& skipped : skipped_)
         if (const std::shared_ptr<LayerState> follower = skipped.lock())
             action(*follower);
-}
-
-Settings LayerState::settings() const {
-    Settings settings = currentSettings();
-    for (const auto& [name, apply] : overrides)
-        apply(settings);
-    return settings;
 }
 
 Tracer& LayerState::tracer() {

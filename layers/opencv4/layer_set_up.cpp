@@ -1,5 +1,6 @@
 // What a layer does while Net sets it up. layer_forward.cpp runs it.
 #include "layers/opencv4/layer_state.hpp"
+#include "layers/targets.hpp"
 
 #include <climits>
 #include <numeric>
@@ -68,8 +69,7 @@ LayerState::LayerState(Facade& facade, cv::dnn::LayerParams layerParams, const A
     : params(std::move(layerParams)), adapter(layerAdapter), facade_(facade) {}
 
 bool LayerState::targetsOpenCL() const {
-    const int target = facade_.publicLayer().preferableTarget;
-    return target == cv::dnn::DNN_TARGET_OPENCL || target == cv::dnn::DNN_TARGET_OPENCL_FP16;
+    return isOpenCLTarget(facade_.publicLayer().preferableTarget);
 }
 
 bool LayerState::runsInPlace() const {

@@ -30,8 +30,6 @@ struct HostBlob {
 class LayerState : public std::enable_shared_from_this<LayerState> {
 public:
     enum class LastForward { None, Traced, Idle, OnHost };
-    /// Applies the options that were set for one net.
-    using Overrides = std::function<void(Settings&)>;
     struct ForeignLayer {
         std::string name;
         std::string type;
@@ -62,7 +60,7 @@ public:
     const std::string& hostReason() const { return hostReason_; }
     /// The layer that Net has offered for fusion, if that is not the plugin's. Otherwise without a name.
     const ForeignLayer& foreignReader() const { return foreignReader_; }
-    Settings settings() const;
+    Settings settings() const { return currentSettings(overrides); }
 
     cv::dnn::LayerParams params;
     const Adapter& adapter;
@@ -70,8 +68,7 @@ public:
     bool isInANet = false;
     /// Why the model that the layer belongs to cannot run right, if that is known.
     std::string modelRefusal;
-    /// By the option's name.
-    std::map<std::string, Overrides> overrides;
+    Overrides overrides;
 
 private:
     void forward_ocl(const std::vector<cv::UMat>& inputBlobs, std::vector<cv::UMat>& outputBlobs);

@@ -10,6 +10,8 @@ namespace ocl4dnn {
 void removeDeadNodes(Graph& graph);
 /// Lets the readers of a copy read its source, wherever strides can express that.
 void forwardViews(Graph& graph);
+/// Lets int8 steps that are turned into uint8 ones and back stay as they are.
+void skipUnsignedSteps(Graph& graph);
 /// Marks what depends only on constants, and turns single constants into numbers.
 void foldConstants(Graph& graph);
 /// Gives int8 to the products, poolings and joins that stand between a Dequantize and a Quantize.

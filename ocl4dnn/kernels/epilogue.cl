@@ -57,6 +57,9 @@ INLINE void load_operand_quads(const struct Epilogue* e, struct Spot spot, int c
 INLINE float finish(const struct Epilogue* e, sum_t sum, int4 terms, float operands[OPERANDS][4], int lane) {
     const float* scalars = e->p->scalars;
     global const char* table = e->table;
+#ifdef GIVES_SUMS
+    return as_float(sum);
+#endif
 #if INT8_SUMS
     const float total = WIDE_BIAS ? (float)((long)sum + terms.z) : (float)(sum + terms.z);
 #else

@@ -2,23 +2,33 @@
 #pragma once
 #include "storage.cl"
 
-#if INTEGER_MATH
-typedef int value;
-typedef int4 value4;
-#define to_value4 convert_int4
+// INTEGER is int, long or ulong where a formula computes in integers.
+#ifdef INTEGER
+typedef INTEGER value;
+typedef PASTE(INTEGER, 4) value4;
+typedef UNSIGNED wrapping;
+#define to_value4 PASTE(PASTE(convert_, INTEGER), 4)
+typedef value whole;
 #else
 typedef float value;
 typedef float4 value4;
+typedef uint wrapping;
 #define to_value4 convert_float4
+typedef int whole;
 #endif
 
 #define UNARY(name, body) INLINE value op_##name(value x) { return body; }
 #define BINARY(name, body) INLINE value op_##name(value x, value a) { return body; }
 #define TERNARY(name, body) INLINE value op_##name(value x, value a, value b) { return body; }
 
+// The least value divided by it would overflow.
+INLINE bool is_minus_one(whole a) {
+    return a < 0 && a + 1 == 0;
+}
+
 // The remainder with the divisor's sign.
-INLINE int floored_remainder(int x, int a) {
-    const int r = a == 0 || a == -1 ? 0 : x % a;
+INLINE whole floored_remainder(whole x, whole a) {
+    const whole r = a == 0 || is_minus_one(a) ? 0 : x % a;
     return r != 0 && (r < 0) != (a < 0) ? r + a : r;
 }
 
@@ -29,33 +39,37 @@ BINARY(greater, x > a)
 BINARY(greaterorequal, x >= a)
 BINARY(less, x < a)
 BINARY(lessorequal, x <= a)
-BINARY(and, (int)x & (int)a)
-BINARY(or, (int)x | (int)a)
-BINARY(xor, (int)x ^ (int)a)
-BINARY(shift_left, within((int)a, 32) ? (int)((uint)(int)x << (int)a) : 0)
-BINARY(shift_right, within((int)a, 32) ? (int)x >> (int)a : 0)
-BINARY(mod, floored_remainder((int)x, (int)a))
+BINARY(not_equal, x != a)
+BINARY(and, (whole)x & (whole)a)
+BINARY(or, (whole)x | (whole)a)
+BINARY(xor, (whole)x ^ (whole)a)
+UNARY(complement, ~(whole)x)
+BINARY(shift_left, (wrapping)(whole)a < 8 * sizeof(wrapping) ? (whole)((wrapping)(whole)x << (whole)a) : 0)
+BINARY(shift_right, (wrapping)(whole)a < 8 * sizeof(wrapping) ? (whole)x >> (whole)a : 0)
 TERNARY(where, x != 0 ? a : b)
 TERNARY(clip, x < a ? a : x > b ? b : x)
 
-#if INTEGER_MATH
+#ifdef INTEGER
 
-INLINE int integer_power(int base, int exponent) {
+INLINE value integer_power(value base, value exponent) {
     if (exponent < 0)
-        return base == 1 ? 1 : base == -1 ? 1 - 2 * (exponent & 1) : 0;
-    uint result = 1;
-    for (uint square = base; exponent != 0; exponent >>= 1, square *= square)
+        return base == 1 ? 1 : is_minus_one(base) ? 1 - 2 * (exponent & 1) : 0;
+    wrapping result = 1;
+    for (wrapping square = base; exponent != 0; exponent >>= 1, square *= square)
         result *= exponent & 1 ? square : 1;
     return result;
 }
 
 // Unsigned arithmetic, because overflow must wrap.
-BINARY(add, (uint)x + (uint)a)
-BINARY(sub, (uint)x - (uint)a)
-BINARY(mul, (uint)x * (uint)a)
-BINARY(div, a == 0 ? 0 : a == -1 ? (int)(0u - (uint)x) : x / a)
-BINARY(fmod, a == 0 || a == -1 ? 0 : x % a)
+BINARY(add, (wrapping)x + (wrapping)a)
+BINARY(sub, (wrapping)x - (wrapping)a)
+BINARY(mul, (wrapping)x * (wrapping)a)
+BINARY(div, a == 0 ? 0 : is_minus_one(a) ? op_sub(0, x) : x / a)
+BINARY(fmod, a == 0 || is_minus_one(a) ? 0 : x % a)
+BINARY(mod, floored_remainder(x, a))
 BINARY(pow, integer_power(x, a))
+UNARY(abs, abs(x))
+UNARY(sign, (x > 0) - (x < 0))
 
 #else
 
@@ -64,6 +78,7 @@ BINARY(sub, x - a)
 BINARY(mul, x * a)
 BINARY(div, x / a)
 BINARY(fmod, fmod(x, a))
+BINARY(mod, floored_remainder((int)x, (int)a))
 BINARY(pow, a == 2.0f ? x * x : pow(x, a))
 
 // Identity, ReLU, leaky ReLU, PReLU and clip in one function, so that they share one program.
@@ -94,6 +109,7 @@ UNARY(floor, floor(x))
 UNARY(gelu, 0.5f * x * (1.0f + erf(x * M_SQRT1_2_F)))
 UNARY(gelu_tanh, 0.5f * x * (1.0f + tanh(0.79788456f * x * (1.0f + 0.044715f * x * x))))
 UNARY(hard_swish, x * op_clip(x * (1.0f / 6.0f) + 0.5f, 0.0f, 1.0f))
+UNARY(is_nan, isnan(x))
 UNARY(log, log(x))
 UNARY(not, floor(1.0f - x))
 UNARY(reciprocal, 1.0f / x)
@@ -112,9 +128,9 @@ UNARY(to_bool, x != 0.0f)
 UNARY(truncate, trunc(x))
 
 INLINE float op_to_half(float x) {
-    ushort bits;
-    vstore_half_rte(x, 0, (private half*)&bits);
-    return vload_half(0, (private half*)&bits);
+    ushort stored;
+    vstore_half_rte(x, 0, (private half*)&stored);
+    return vload_half(0, (private half*)&stored);
 }
 
 // The nearest TF32 number, and what that leaves. Their sum is x, also where rounding would overflow.
@@ -132,6 +148,9 @@ UNARY(to_int8, fmin(fmax(rint(x), -128.0f), 127.0f))
 BINARY(requantize, op_to_int8(rint(x) + a))
 TERNARY(quantize, op_to_int8(rint(x / a) + b))
 TERNARY(dequantize, (x - b) * a)
+// Uint8 steps become int8 ones with a zero point that is less by 128.
+UNARY(to_signed, x - 128.0f)
+UNARY(to_unsigned, x + 128.0f)
 
 // No compiler can contract these products into the sum, so it rounds alike fused or not, in either order.
 INLINE float op_add_int8(float x, float y, float x_scale, float y_scale, float offset) {

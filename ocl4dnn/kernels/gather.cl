@@ -1,11 +1,12 @@
 // out = data[position + index * axis_stride], for Gather and GatherElements. Negative indices count from the end.
 // A kernel cannot throw, so an index out of range gives NaN, or 0 in an integer tensor.
+#include "functions.cl"
 #include "walk.cl"
 
 KERNEL gather(IN(DATA_TYPE, data), IN(INDEX_TYPE, indices), OUT(OUT_TYPE, out), struct Walk walk, int axis_size,
               int axis_stride) {
     int target[4];
-    VALUE picked[4];
+    value picked[4];
     UNROLL for (int lane = 0; lane < 4; ++lane) {
         int position[TENSORS];
         locate(&walk, min(spread_index(lane), walk.count - 1), position);

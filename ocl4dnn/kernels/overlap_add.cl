@@ -1,11 +1,22 @@
 // The second half of a transposed convolution. `patches` holds a value for each channel, tap and input pixel, and
-// each output adds the taps that land on it. The window's input strides are those of the patches, with the tap first.
+// each output adds the taps that land on it. The window's input strides are those of one tap.
 #include "epilogue.cl"
 #include "window.cl"
 
-#define DILATION(axis) (DILATED ? w.dilation[axis] : 1)
+// The last input position whose window starts at or before an output position.
+INLINE int last_source(const struct WindowParams* w, int axis, int target) {
+    return min((target + w->pad[axis]) / w->stride[axis], w->in_size[axis] - 1);
+}
 
-KERNEL overlap_add(IN(f32, patches), OUT(OUT_TYPE, out), EPILOGUE_ARGUMENTS, struct WindowParams w, int count) {
+// At least the window's size if that ends before the target, and -1 if the target lies between two taps.
+INLINE int tap_between(const struct WindowParams* w, int axis, int source, int target) {
+    const int distance = target + w->pad[axis] - source * w->stride[axis];
+    const int tap = DILATED ? distance / w->dilation[axis] : distance;
+    return DILATED && tap < w->size[axis] && tap * w->dilation[axis] != distance ? -1 : tap;
+}
+
+KERNEL overlap_add(IN(f32, patches), OUT(OUT_TYPE, out), EPILOGUE_ARGUMENTS, struct WindowParams w,
+                   int tap_stride, int count) {
     if ((int)get_global_id(0) >= count)
         return;
     const struct Place place = locate_place(&w, get_global_id(0), w.out_size[2], w.out_size[1]);
@@ -14,16 +25,22 @@ KERNEL overlap_add(IN(f32, patches), OUT(OUT_TYPE, out), EPILOGUE_ARGUMENTS, str
     const int start = patches_at + place.image * w.in_image_stride + place.channel * w.in_channel_stride;
 
     float sum = 0.0f;
-    for (int iy = min((y + w.pad[1]) / w.stride[1], w.in_size[1] - 1); iy >= 0; --iy) {
-        const int ky = (y + w.pad[1] - iy * w.stride[1]) / DILATION(1);
-        if (ky >= w.size[1])
+    for (int iz = FLAT ? 0 : last_source(&w, 0, place.z); iz >= 0; --iz) {
+        const int kz = FLAT ? 0 : tap_between(&w, 0, iz, place.z);
+        if (kz >= w.size[0])
             break;
-        for (int ix = min((x + w.pad[2]) / w.stride[2], w.in_size[2] - 1); ix >= 0; --ix) {
-            const int kx = (x + w.pad[2] - ix * w.stride[2]) / DILATION(2);
-            if (kx >= w.size[2])
+        for (int iy = last_source(&w, 1, y); iy >= 0; --iy) {
+            const int ky = tap_between(&w, 1, iy, y);
+            if (ky >= w.size[1])
                 break;
-            if (iy * w.stride[1] + ky * DILATION(1) == y + w.pad[1] && ix * w.stride[2] + kx * DILATION(2) == x + w.pad[2])
-                sum += patches[start + (ky * w.size[2] + kx) * w.in_stride[0] + iy * w.in_stride[1] + ix * w.in_stride[2]];
+            for (int ix = last_source(&w, 2, x); ix >= 0; --ix) {
+                const int kx = tap_between(&w, 2, ix, x);
+                if (kx >= w.size[2])
+                    break;
+                if (!DILATED || (kz | ky | kx) >= 0)
+                    sum += patches[start + ((kz * w.size[1] + ky) * w.size[2] + kx) * tap_stride + iz * w.in_stride[0] +
+                                   iy * w.in_stride[1] + ix * w.in_stride[2]];
+            }
         }
     }
     const struct Epilogue e = THE_EPILOGUE;

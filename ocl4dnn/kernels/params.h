@@ -138,6 +138,37 @@ struct AxisParams {
     int lanes_log2;
 };
 
+struct ScatterParams {
+    int steps;
+    int update_stride;
+    int index_stride;
+    int axis_size;
+    int axis_stride;
+};
+
+struct GridSampleParams {
+    int count;
+    int channels;
+    struct Divisor pixels; // of the output
+    struct Divisor channel_groups;
+    int in_size[3];
+    int aligns_corners;
+};
+
+struct RoiAlignParams {
+    int count;
+    struct Divisor out_width;
+    struct Divisor out_height;
+    struct Divisor channels;
+    int images;
+    int height;
+    int width;
+    int samples; // along each axis of a bin, or 0 for as many as it has pixels
+    float scale;
+    float shift;
+    float least_size;
+};
+
 struct ReduceParams {
     struct Divisor parts;
     int part_length;

@@ -3,7 +3,7 @@
 #include "team.cl"
 
 INLINE float log_add_exp(float a, float b) {
-    const float larger = op_max(a, b);
+    const float larger = a > b || isnan(a) ? a : b;
     return isinf(larger) ? larger : larger + log1p(exp(-fabs(a - b)));
 }
 
@@ -21,7 +21,7 @@ INLINE float2 combine(float2 a, float2 b) {
     return (tied ? (i > j) == PREFERS_LAST : a.x > b.x || isnan(a.x)) ? a : b;
 }
 #else
-typedef float state;
+typedef value state;
 #define ITEM(x, i) MAP(x)
 #define RESULT FINISH
 #define combine COMBINE
@@ -38,7 +38,7 @@ KERNEL reduce(IN(IN_TYPE, in), OUT(OUT_TYPE, out), struct AxisParams p, struct R
 
     state result = START;
     for (int i0 = first + team.lane; i0 < end; i0 += 8 * team.lanes) {
-        float values[8];
+        value values[8];
         UNROLL for (int j = 0; j < 8; ++j)
             values[j] = i0 + j * team.lanes < end ? LOAD(IN_TYPE, in, start + (i0 + j * team.lanes) * r.length_stride) : 0;
         UNROLL for (int j = 0; j < 8; ++j)
@@ -47,5 +47,5 @@ KERNEL reduce(IN(IN_TYPE, in), OUT(OUT_TYPE, out), struct AxisParams p, struct R
     }
     COMBINE_TEAM(team, shared, result, combine)
     if (team.active && team.lane == 0)
-        STORE(OUT_TYPE, out, out_at + team.line, RESULT(result, (float)r.total_length));
+        STORE(OUT_TYPE, out, out_at + team.line, RESULT(result, (value)r.total_length));
 }

@@ -1,5 +1,5 @@
 // Loads, stores and index arithmetic that every kernel shares.
-// A storage type is one of f32, f16, i32, u8 and i8. Halves are only stored, so cl_khr_fp16 is not needed.
+// A storage type is one of the stored_ names below. Halves are only stored, so cl_khr_fp16 is not needed.
 #pragma once
 #include "params.h"
 
@@ -20,6 +20,12 @@ typedef float stored_f32;
 typedef int stored_i32;
 typedef uchar stored_u8;
 typedef char stored_i8;
+typedef uchar stored_b8;
+#define stored_i64 long
+typedef short stored_i16;
+typedef ushort stored_u16;
+typedef uint stored_u32;
+#define stored_u64 ulong
 #define STORED(type) PASTE(stored_, type)
 
 // A tensor argument is a pointer and an offset in elements.
@@ -37,12 +43,24 @@ typedef char stored_i8;
 #define load_i32(p, i) (p)[i]
 #define load_u8(p, i) (p)[i]
 #define load_i8(p, i) (p)[i]
+#define load_b8(p, i) (p)[i]
+#define load_i64(p, i) (p)[i]
+#define load_i16(p, i) (p)[i]
+#define load_u16(p, i) (p)[i]
+#define load_u32(p, i) (p)[i]
+#define load_u64(p, i) (p)[i]
 
 #define load4_f32(p, i) (*(global const float4*)((p) + (i)))
 #define load4_f16(p, i) vloada_half4(0, (p) + (i))
 #define load4_i32(p, i) (*(global const int4*)((p) + (i)))
 #define load4_u8(p, i) (*(global const uchar4*)((p) + (i)))
 #define load4_i8(p, i) (*(global const char4*)((p) + (i)))
+#define load4_b8(p, i) (*(global const uchar4*)((p) + (i)))
+#define load4_i64(p, i) (*(global const long4*)((p) + (i)))
+#define load4_i16(p, i) (*(global const short4*)((p) + (i)))
+#define load4_u16(p, i) (*(global const ushort4*)((p) + (i)))
+#define load4_u32(p, i) (*(global const uint4*)((p) + (i)))
+#define load4_u64(p, i) (*(global const ulong4*)((p) + (i)))
 
 // Values are in range when they reach an integer store, or are meant to wrap.
 #define store_f32(p, i, v) (p)[i] = (v)
@@ -50,12 +68,24 @@ typedef char stored_i8;
 #define store_i32(p, i, v) (p)[i] = (int)(v)
 #define store_u8(p, i, v) (p)[i] = (uchar)(int)(v)
 #define store_i8(p, i, v) (p)[i] = (char)(int)(v)
+#define store_b8(p, i, v) (p)[i] = (v) != 0
+#define store_i64(p, i, v) (p)[i] = (long)(v)
+#define store_i16(p, i, v) (p)[i] = (short)(int)(v)
+#define store_u16(p, i, v) (p)[i] = (ushort)(int)(v)
+#define store_u32(p, i, v) (p)[i] = (uint)(long)(v)
+#define store_u64(p, i, v) (p)[i] = (ulong)(v)
 
 #define store4_f32(p, i, v) *(global float4*)((p) + (i)) = convert_float4(v)
 #define store4_f16(p, i, v) vstorea_half4_rte(convert_float4(v), 0, (p) + (i))
 #define store4_i32(p, i, v) *(global int4*)((p) + (i)) = convert_int4(v)
 #define store4_u8(p, i, v) *(global uchar4*)((p) + (i)) = convert_uchar4(convert_int4(v))
 #define store4_i8(p, i, v) *(global char4*)((p) + (i)) = convert_char4(convert_int4(v))
+#define store4_b8(p, i, v) *(global uchar4*)((p) + (i)) = convert_uchar4(-((v) != 0))
+#define store4_i64(p, i, v) *(global long4*)((p) + (i)) = convert_long4(v)
+#define store4_i16(p, i, v) *(global short4*)((p) + (i)) = convert_short4(convert_int4(v))
+#define store4_u16(p, i, v) *(global ushort4*)((p) + (i)) = convert_ushort4(convert_int4(v))
+#define store4_u32(p, i, v) *(global uint4*)((p) + (i)) = convert_uint4(convert_long4(v))
+#define store4_u64(p, i, v) *(global ulong4*)((p) + (i)) = convert_ulong4(v)
 
 #define QUAD_OF(type4, array) (type4)((array)[0], (array)[1], (array)[2], (array)[3])
 #define SPREAD(array, quad) (array)[0] = (quad).x, (array)[1] = (quad).y, (array)[2] = (quad).z, (array)[3] = (quad).w

@@ -134,16 +134,19 @@ void planTransposed(Plan& plan, const Convolution& convolution, int groups, cons
     planProduct(plan, product, Epilogue(Expr::sum(), patches.shape, 1));
 
     const Tensor byTap =
-        planes
-            ? patches.reshaped({in.shape[0], out.shape[1], taps, in.shape[2], in.shape[3]})
-            : patches.reshaped({in.shape[0], taps, out.shape[1], in.shape[2], in.shape[3]}).permuted({0, 2, 1, 3, 4});
+        planes ? patches.reshaped({in.shape[0], out.shape[1], taps, pixelCount(in)})
+               : patches.reshaped({in.shape[0], taps, out.shape[1], pixelCount(in)}).permuted({0, 2, 1, 3});
+    Shape perTap = in.shape;
+    perTap[1] = out.shape[1];
     Program program("overlap_add");
-    program.define("PLANES", planes).define("OUT_TYPE", out.type);
+    program.define("PLANES", planes).define("OUT_TYPE", out.type).define("FLAT", in.rank() < 5);
     program.define("DILATED", convolution.window.dilation != Window::Triple{1, 1, 1});
     epilogue.define(program);
     Launch& launch = plan.launch(program, out.count()).in(patches).out(out);
     epilogue.bind(launch);
-    launch.value(convolution.window.params(byTap, out)).value(out.count());
+    launch.value(convolution.window.params(byTap.at(2, 0).reshaped(perTap), out))
+        .value(byTap.strides[2])
+        .value(out.count());
 }
 
 /// The part of a transposed convolution that gives some of the outputs along one axis.
@@ -156,11 +159,12 @@ Convolution partOf(Convolution whole, int axis, int first, int count) {
         whole.in = whole.in.sliced(0, first, count);
         return whole;
     }
-    const int stride = whole.window.stride[axis - 1];
-    int& pad = whole.window.pad[axis - 1];
+    const int windowAxis = axis + 3 - whole.in.rank();
+    const int stride = whole.window.stride[windowAxis];
+    int& pad = whole.window.pad[windowAxis];
     const int last = std::min((first + count - 1 + pad) / stride, whole.in.shape[axis] - 1);
     const int start =
-        std::clamp((first + pad - static_cast<int>(whole.window.extent(axis - 1, 1)) + 1) / stride, 0, last);
+        std::clamp((first + pad - static_cast<int>(whole.window.extent(windowAxis, 1)) + 1) / stride, 0, last);
     whole.in = whole.in.sliced(axis, start, last - start + 1);
     pad += first - start * stride;
     return whole;
@@ -170,7 +174,9 @@ Convolution partOf(Convolution whole, int axis, int first, int count) {
 bool planInHalves(Plan& plan, const Convolution& convolution) {
     const Shape& shape = convolution.out.shape;
     const double patches = 1.0 * shape[0] * shape[1] * convolution.window.taps() * pixelCount(convolution.in);
-    const int axis = shape[0] > 1 ? 0 : shape[2] > 1 ? 2 : 3;
+    int axis = shape[0] > 1 ? 0 : 2;
+    while (shape[axis] == 1 && axis + 1 < convolution.out.rank())
+        ++axis;
     if (patches * sizeof(float) <= static_cast<double>(plan.largestPiece()) || shape[axis] == 1)
         return false;
     const int half = shape[axis] / 2;
@@ -212,8 +218,6 @@ bool Convolution::takesPrologue(const Expr& formula) const {
 void planConvolution(Plan& plan, Convolution convolution) {
     const Tensor& in = convolution.in;
     Tensor& out = convolution.out;
-    if (convolution.isTransposed && in.rank() != 4)
-        throw Unsupported("transposed convolution covers two spatial axes");
     const int groups =
         convolution.isTransposed ? validatedGroups(convolution, in, out) : validatedGroups(convolution, out, in);
     if (const std::optional<MatMul> product = asFullyConnected(convolution))
@@ -222,6 +226,7 @@ void planConvolution(Plan& plan, Convolution convolution) {
         return;
 
     Epilogue epilogue(convolution.epilogue, out.shape, 1, in.type == Type::I8);
+    out = epilogue.deliverTo(out);
     if (in.type == Type::I8)
         epilogue.guardAgainstOverflow(convolution.weights);
     Outputs outputs(plan);

@@ -17,7 +17,6 @@ struct Convolution {
     int fill = 0;
     /// Of the input, before it is padded.
     Expr prologue = Expr::sum();
-    /// Covers two spatial axes.
     bool isTransposed = false;
 
     bool isDepthwise() const { return !isTransposed && weights.shape[1] == 1 && in.shape[1] > 1; }

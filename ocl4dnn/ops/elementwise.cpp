@@ -11,12 +11,48 @@ namespace {
 /// Keeps the arguments within the 1024 bytes that every device allows.
 constexpr int maxInputs = 8;
 
-bool usesIntegerMath(const Tensor& out, const Expr& expr) {
-    if (expr.kind == Expr::Kind::Input && isFloat(expr.tensor.type))
-        return false;
-    return (out.type == Type::I32 || out.type == Type::U8) &&
-           std::all_of(expr.arguments.begin(), expr.arguments.end(),
-                       [&](const Expr& argument) { return usesIntegerMath(out, argument); });
+/// The functions that functions.cl has for integers.
+bool isIntegerFormula(const Expr& expr) {
+    static const auto* functions = new std::set<std::string>{"",
+                                                             "abs",
+                                                             "add",
+                                                             "and",
+                                                             "clip",
+                                                             "complement",
+                                                             "div",
+                                                             "equal",
+                                                             "fmod",
+                                                             "greater",
+                                                             "greaterorequal",
+                                                             "less",
+                                                             "lessorequal",
+                                                             "max",
+                                                             "min",
+                                                             "mod",
+                                                             "mul",
+                                                             "not_equal",
+                                                             "or",
+                                                             "pow",
+                                                             "shift_left",
+                                                             "shift_right",
+                                                             "sign",
+                                                             "sub",
+                                                             "where",
+                                                             "xor"};
+    return !(expr.kind == Expr::Kind::Input && isFloat(expr.tensor.type)) && functions->count(expr.function) > 0 &&
+           std::all_of(expr.arguments.begin(), expr.arguments.end(), isIntegerFormula);
+}
+
+/// F32, I32, I64 or U64.
+Type mathType(const Tensor& out, const Expr& expr) {
+    std::set<Type> types{out.type};
+    Expr::forEach(expr, Expr::Kind::Input, [&](const Expr& leaf) { types.insert(leaf.tensor.type); });
+    if (isFloat(out.type) || !isIntegerFormula(expr) ||
+        (out.type == Type::I8 && std::none_of(types.begin(), types.end(), isWideInteger)))
+        return Type::F32;
+    if (types.count(Type::U64) > 0 && types.count(Type::I64) == 0)
+        return Type::U64;
+    return types.count(Type::I64) + types.count(Type::U32) > 0 ? Type::I64 : Type::I32;
 }
 
 /// Computes parts of a formula with too many inputs ahead, at full width.
@@ -84,18 +120,26 @@ bool tryTranspose(Plan& plan, const Tensor& out, const Tensor& in, Walk walk) {
 
 } // namespace
 
+void defineMath(Program& program, Type type) {
+    if (!isFloat(type))
+        program.define("INTEGER", type == Type::U64                        ? "ulong"
+                                  : type == Type::I64 || type == Type::U32 ? "long"
+                                                                           : "int")
+            .define("UNSIGNED", sizeOf(type) == 8 || type == Type::U32 ? "ulong" : "uint");
+}
+
 void planAssign(Plan& plan, const Tensor& out, const Expr& expr) {
-    const bool integerMath = usesIntegerMath(out, expr);
+    const Type math = mathType(out, expr);
     Expr shortened = expr;
     Tensor spare;
-    shorten(plan, shortened, out, integerMath ? Type::I32 : Type::F32, spare);
+    shorten(plan, shortened, out, math, spare);
     Formula formula(shortened, out.shape, 1);
     formula.operands[0] = out;
     const std::vector<int> order = out.memoryOrder();
     for (Tensor& tensor : formula.operands)
         tensor = tensor.permuted(order);
     Walk walk(formula.operands);
-    if (expr.kind == Expr::Kind::Input && !integerMath && tryTranspose(plan, out, formula.operands[1], walk))
+    if (expr.kind == Expr::Kind::Input && isFloat(math) && tryTranspose(plan, out, formula.operands[1], walk))
         return;
 
     const bool quads = walksInQuads(walk, formula.operands);
@@ -114,7 +158,7 @@ void planAssign(Plan& plan, const Tensor& out, const Expr& expr) {
         .define("EACH_INPUT(DO)", listForKernel(formula.operands, 1))
         .define("EACH_TABLE(DO)", tables);
     program.define("SCALARS", static_cast<int>(formula.scalars.size())).define("OUT_TYPE", out.type);
-    program.define("INTEGER_MATH", integerMath).define("QUADS", quads);
+    defineMath(program.define("QUADS", quads), math);
     walk.define(program);
     Launch& launch = plan.launch(program, quads ? walk.count() : divideUp(walk.count(), 4));
     for (size_t i = 1; i < formula.operands.size(); ++i)

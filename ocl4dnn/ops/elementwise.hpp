@@ -5,7 +5,10 @@
 
 namespace ocl4dnn {
 
-/// out = expr, for any views. Int32 and uint8 tensors are computed as integers, all others as FP32.
+/// Makes the `value` of functions.cl a type that holds each value of this one.
+void defineMath(Program& program, Type type);
+
+/// out = expr, for any views. Formulas of integers are computed as integers, and all others as FP32. So are int8 ones.
 void planAssign(Plan& plan, const Tensor& out, const Expr& expr);
 
 /// A dense copy. That of a constant is made once.

@@ -159,7 +159,15 @@ void Epilogue::guardAgainstOverflow(const Tensor& weights) {
     }
 }
 
+Tensor Epilogue::deliverTo(Tensor out) {
+    givesSums_ = int8_ && out.type == Type::I32;
+    out.type = givesSums_ ? Type::F32 : out.type;
+    return out;
+}
+
 void Epilogue::define(Program& program) const {
+    if (givesSums_)
+        program.define("GIVES_SUMS", 1);
     program.define("INT8_SUMS", int8_).define("WIDE_BIAS", wideBias_).define("EPILOGUE", text_);
     program.define("OPERANDS", static_cast<int>(operands.size())).define("EACH_OPERAND(DO)", listForKernel(operands));
 }

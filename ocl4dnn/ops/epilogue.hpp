@@ -20,6 +20,8 @@ public:
     /// Rejects int8 weights, one row per channel, whose sum could leave int32 for some input.
     /// Where only adding the bias could, that addition is done in 64 bits.
     void guardAgainstOverflow(const Tensor& weights);
+    /// The output as the kernel must see it. An I32 one gets int8 sums as they are: a float would round them.
+    Tensor deliverTo(Tensor out);
     void define(Program& program) const;
     /// The operands must be [batch][batch][image][pixel][channel] by now.
     void bind(Launch& launch) const;
@@ -42,6 +44,7 @@ private:
     int channelAxis_;
     bool int8_;
     bool wideBias_ = false;
+    bool givesSums_ = false;
     bool isScaled_ = false;
     std::vector<Terms> terms_;
     EpilogueParams params_{};

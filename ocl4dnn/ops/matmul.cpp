@@ -73,7 +73,7 @@ void planMatMul(Plan& plan, const MatMul& problem) {
     Product product;
     product.prologue = Prologue(problem.prologue, a.shape);
 
-    std::vector<Tensor> stacks{out, b.transposed(), a};
+    std::vector<Tensor> stacks{epilogue.deliverTo(out), b.transposed(), a};
     stacks.insert(stacks.end(), epilogue.operands.begin(), epilogue.operands.end());
     stacks.insert(stacks.end(), product.prologue.operands.begin(), product.prologue.operands.end());
     mergeBatchIntoRows(stacks);

@@ -23,7 +23,7 @@ constexpr std::array<Reducer, 10> reducers{{
     {"0.0f", "(x)", "op_add", "((s) / (n))"},
     {"0.0f", "(x)", "op_add", "(s)"},
     {"0.0f", "((x) * (x))", "op_add", "(s)"},
-    {"0.0f", "fabs(x)", "op_add", "(s)"},
+    {"0.0f", "op_abs(x)", "op_add", "(s)"},
     {"0.0f", "((x) * (x))", "op_add", "sqrt(s)"},
     {"1.0f", "(x)", "op_mul", "(s)"},
     {"0.0f", "(x)", "op_add", "log(s)"},
@@ -65,10 +65,16 @@ void launchReduce(Plan& plan, Program program, const Tensor& in, const Tensor& o
     launchTeams(plan, std::move(program), params).in(in).out(out).value(params).value(reduce);
 }
 
-Program reduceProgram(const Reducer& reducer) {
+/// `math` is F32 or I64.
+Program reduceProgram(const Reducer& reducer, Type math) {
     Program program("reduce");
-    program.define("START", reducer.start).define("MAP(x)", reducer.map).define("COMBINE", reducer.combine);
-    program.define("FINISH(s, n)", reducer.finish);
+    const std::string start = reducer.start;
+    program.define("START", isFloat(math)          ? start
+                            : start == "INFINITY"  ? "LONG_MAX"
+                            : start == "-INFINITY" ? "LONG_MIN"
+                                                   : start);
+    program.define("MAP(x)", reducer.map).define("COMBINE", reducer.combine).define("FINISH(s, n)", reducer.finish);
+    defineMath(program, math);
     return program;
 }
 
@@ -102,12 +108,15 @@ void reduceLines(Plan& plan, Reduction reduction, const Tensor& lines, const Ten
     // Parts fill the device when lines are few, and keep the rounding of very long sums small.
     const int longestWhole = 64 * plan.device().groupSize;
     const int parts = length <= longestWhole ? 1 : divideUp(length, longestWhole / 4);
+    // Floats hold int8 values, and the mean of those is a float.
+    const Type math = isFloat(lines.type) || lines.type == Type::I8 ? Type::F32 : Type::I64;
     if (parts == 1)
-        return launchReduce(plan, reduceProgram(reducer), lines, out, 1, length);
-    const Tensor partial = plan.scratch({lines.shape[0], parts, lines.shape[2]}, Type::F32);
-    launchReduce(plan, reduceProgram({reducer.start, reducer.map, reducer.combine, "(s)"}), lines, partial, parts,
+        return launchReduce(plan, reduceProgram(reducer, math), lines, out, 1, length);
+    const Tensor partial = plan.scratch({lines.shape[0], parts, lines.shape[2]}, math);
+    launchReduce(plan, reduceProgram({reducer.start, reducer.map, reducer.combine, "(s)"}, math), lines, partial, parts,
                  length);
-    launchReduce(plan, reduceProgram({reducer.start, "(x)", reducer.combine, reducer.finish}), partial, out, 1, length);
+    launchReduce(plan, reduceProgram({reducer.start, "(x)", reducer.combine, reducer.finish}, math), partial, out, 1,
+                 length);
 }
 
 /// The order of the axes in which a normalisation's input is dense, if its lines and weights allow that one.
@@ -143,8 +152,9 @@ Normalization inWalkingOrder(Plan& plan, Normalization problem, Outputs& outputs
 } // namespace
 
 void planReduce(Plan& plan, Reduction reduction, const Tensor& in, const std::vector<int>& axes, const Tensor& out) {
-    if (in.type == Type::I32 || in.type == Type::U8)
-        throw Unsupported("reductions do not cover int32 and uint8");
+    const bool needsFloats = reduction == Reduction::L2 || reduction >= Reduction::LogSum;
+    if (!isFloat(in.type) && in.type != Type::I8 && (needsFloats || in.type == Type::U64 || CV_VERSION_MAJOR < 5))
+        throw Unsupported(std::string("this reduction does not cover ") + nameOf(in.type));
     const std::vector<int> order = in.memoryOrder();
     Shape kept = in.shape;
     std::vector<int> positions;
@@ -167,6 +177,34 @@ void planArg(Plan& plan, ArgSearch search, const Tensor& in, int axis, const Ten
     Program program("reduce");
     program.define("ARG_SIGN", search.findsLargest ? "1.0f" : "-1.0f").define("PREFERS_LAST", search.prefersLast);
     launchReduce(plan, program, lines, out, 1, lines.shape[1]);
+}
+
+void planScan(Plan& plan, Scan scan, const Tensor& in, int axis, const Tensor& out) {
+    const Shape lines = aroundAxes(in, axis, axis + 1);
+    const AxisParams params = teamParams(plan.device(), lines[0] * lines[2], lines[1], lines[2]);
+    Program program("scan");
+    program.define("IN_TYPE", in.type).define("OUT_TYPE", out.type);
+    program.define("START", scan.multiplies).define("COMBINE", scan.multiplies ? "op_mul" : "op_add");
+    defineMath(program, in.type);
+    launchTeams(plan, program, params)
+        .in(in)
+        .out(out)
+        .value(params)
+        .value(int{scan.isExclusive})
+        .value(int{scan.isReversed});
+}
+
+void planTopK(Plan& plan, bool findsLargest, const Tensor& in, int axis, const Tensor& values, const Tensor& indices) {
+    const Shape lines = aroundAxes(in, axis, axis + 1);
+    // Steps of the golden section spread the first comparisons over the line, in whatever order that is.
+    int step = std::max(static_cast<int>(lines[1] * 0.618), 1);
+    while (std::gcd(step, lines[1]) != 1)
+        --step;
+    Program program("top_k");
+    program.define("IN_TYPE", in.type).define("OUT_TYPE", values.type).define("INDEX_TYPE", indices.type);
+    defineMath(program.define("LARGEST", findsLargest), in.type);
+    Launch& launch = plan.launch(program, in.count()).in(in).out(values).out(indices).value(in.count());
+    launch.value(divisor(lines[1])).value(divisor(lines[2])).value(values.count() / lines[0] / lines[2]).value(step);
 }
 
 void planNormalization(Plan& plan, const Normalization& given) {

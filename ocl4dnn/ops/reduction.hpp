@@ -17,6 +17,19 @@ struct ArgSearch {
 /// Both tensors are dense.
 void planArg(Plan& plan, ArgSearch search, const Tensor& in, int axis, const Tensor& out);
 
+struct Scan {
+    bool multiplies = false;
+    bool isExclusive = false;
+    bool isReversed = false;
+};
+
+/// Running sums or products of a dense tensor.
+void planScan(Plan& plan, Scan scan, const Tensor& in, int axis, const Tensor& out);
+
+/// As many of the largest or smallest along the axis as the outputs hold, in order. Of equal values the first wins, and
+/// NaN counts as largest. All tensors are dense.
+void planTopK(Plan& plan, bool findsLargest, const Tensor& in, int axis, const Tensor& values, const Tensor& indices);
+
 /// Rescales a view by its statistics over the axes from `firstAxis` up to, but not including, `endAxis`.
 struct Normalization {
     /// The MODE values of kernels/rescale_lines.cl.

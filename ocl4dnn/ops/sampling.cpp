@@ -34,7 +34,7 @@ cv::Mat resizeBands(const std::vector<ResizeSample>& rows) {
             ++end;
         bands.emplace_back(rows[start].first, rows[start].second, start, end);
     }
-    return cv::Mat(bands, true).reshape(1);
+    return cv::Mat(static_cast<int>(bands.size()), 4, CV_32S, bands.data()).clone();
 }
 
 } // namespace
@@ -48,7 +48,7 @@ void planGather(Plan& plan, const Tensor& data, int axis, const Tensor& indices,
     const Walk walk({out, data.sliced(axis, 0, 1).broadcast(out.shape), indices.broadcast(out.shape)});
     Program program("gather");
     program.define("DATA_TYPE", data.type).define("INDEX_TYPE", indices.type).define("OUT_TYPE", out.type);
-    program.define("VALUE", isFloat(data.type) ? "float" : "int").define("MISSING", isFloat(data.type) ? "NAN" : "0");
+    defineMath(program.define("MISSING", isFloat(data.type) ? "NAN" : "0"), data.type);
     walk.define(program);
     Launch& launch = plan.launch(program, divideUp(walk.count(), 4)).in(data).in(indices).out(out);
     walk.bind(launch);
@@ -121,6 +121,42 @@ void planResize(Plan& plan, const Tensor& in, bool linear, const ResizeSource& s
     program.define("IN_TYPE", in.type).define("OUT_TYPE", out.type).define("ROUNDS", !isFloat(in.type));
     program.define("LINEAR", linear).define("PLANES", planes).define("CHANNELS", channelsPerItem);
     plan.launch(program, params.count).in(in).in(Tensor::constant(table)).out(out).value(params);
+}
+
+void planResample(Plan& plan, const Tensor& in, int axis, const cv::Mat& taps, float outside, const Tensor& out) {
+    requireSameKind(in, out);
+    // The table's rows follow the output's axis.
+    Shape perPosition(out.rank() - axis, 1);
+    perPosition[0] = out.shape[axis];
+    const Tensor table = Tensor::constant(taps);
+    const Walk walk(
+        {out, in.sliced(axis, 0, 1).broadcast(out.shape), table.at(1, 0).reshaped(perPosition).broadcast(out.shape)});
+    Program program("resample");
+    walk.define(program.define("IN_TYPE", in.type).define("OUT_TYPE", out.type).define("ROUNDS", !isFloat(out.type)));
+    Launch& launch = plan.launch(program, walk.count()).in(in).in(table).out(out);
+    walk.bind(launch);
+    launch.value(taps.cols / 2).value(in.strides[axis]).value(outside);
+}
+
+void planScatter(Plan& plan, const Tensor& updates, int axis, const Tensor& indices, const std::string& combine,
+                 const Tensor& out) {
+    // Updates can meet only along the axis. If they are to be combined, one work-item makes those in order.
+    const int steps = combine.empty() ? 1 : updates.shape[axis];
+    const Tensor places = indices.broadcast(updates.shape);
+    const auto starts = [&](const Tensor& view) { return combine.empty() ? view : view.sliced(axis, 0, 1); };
+    Tensor target = out;
+    for (int a = 0; a < out.rank(); ++a)
+        target = target.sliced(a, 0, a == axis ? 1 : updates.shape[a]);
+    const Walk walk({starts(target.broadcast(updates.shape)), starts(updates), starts(places)});
+    Program program("scatter");
+    program.define("UPDATE_TYPE", updates.type).define("INDEX_TYPE", indices.type).define("OUT_TYPE", out.type);
+    if (!combine.empty())
+        program.define("COMBINE", "op_" + combine);
+    defineMath(program, out.type);
+    walk.define(program);
+    Launch& launch = plan.launch(program, walk.count()).in(updates).in(indices).out(out);
+    walk.bind(launch);
+    launch.value(ScatterParams{steps, updates.strides[axis], places.strides[axis], out.shape[axis], out.strides[axis]});
 }
 
 } // namespace ocl4dnn

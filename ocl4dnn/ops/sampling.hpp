@@ -21,4 +21,13 @@ using ResizeSource = std::function<double(int axis, int position)>;
 /// Resizes [image][channel][height][width].
 void planResize(Plan& plan, const Tensor& in, bool linear, const ResizeSource& source, const Tensor& out);
 
+/// A weighted sum along one axis. `taps` has a row of floats for each output position: pairs of an input position and
+/// its weight. A row that starts with a negative position gives `outside`.
+void planResample(Plan& plan, const Tensor& in, int axis, const cv::Mat& taps, float outside, const Tensor& out);
+
+/// The inverse of planGather(), into an output that is already filled. `combine` is a function of functions.cl for
+/// what is there and the update, or empty. An index out of range changes nothing.
+void planScatter(Plan& plan, const Tensor& updates, int axis, const Tensor& indices, const std::string& combine,
+                 const Tensor& out);
+
 } // namespace ocl4dnn

@@ -20,9 +20,12 @@ SharedSettings& sharedSettings() {
 
 } // namespace
 
-Settings currentSettings() {
+Settings currentSettings(const Overrides& overrides) {
     const std::lock_guard lock(sharedSettings().mutex);
-    return sharedSettings().settings;
+    Settings settings = sharedSettings().settings;
+    for (const auto& [name, apply] : overrides)
+        apply(settings);
+    return settings;
 }
 
 void setSettings(const Settings& settings) {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <string>
 
 namespace ocl4dnn {
@@ -18,7 +20,10 @@ struct Settings {
     std::string tuningFolder;
 };
 
-Settings currentSettings();
+/// What applies the options that were set for one net, by each option's name.
+using Overrides = std::map<std::string, std::function<void(Settings&)>>;
+
+Settings currentSettings(const Overrides& overrides = {});
 void setSettings(const Settings& settings);
 /// For changes that setSettings() does not see: to one net's options, or to tuning results.
 void noteChangeOfSettings();

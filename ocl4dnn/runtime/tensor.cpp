@@ -3,7 +3,6 @@
 #include "ocl4dnn/runtime/error.hpp"
 
 #include <algorithm>
-#include <array>
 #include <climits>
 #include <numeric>
 #include <utility>
@@ -16,8 +15,13 @@ struct TypeFacts {
     int depth;
     const char* name;
 };
-constexpr std::array<TypeFacts, 5> typeFacts{
-    {{4, CV_32F, "f32"}, {2, CV_16F, "f16"}, {4, CV_32S, "i32"}, {1, CV_8U, "u8"}, {1, CV_8S, "i8"}}};
+constexpr TypeFacts typeFacts[] = {
+    {4, CV_32F, "f32"}, {2, CV_16F, "f16"}, {4, CV_32S, "i32"}, {1, CV_8U, "u8"},   {1, CV_8S, "i8"},
+#if CV_VERSION_MAJOR >= 5
+    {1, CV_Bool, "b8"}, {8, CV_64S, "i64"}, {2, CV_16S, "i16"}, {2, CV_16U, "u16"}, {4, CV_32U, "u32"},
+    {8, CV_64U, "u64"},
+#endif
+};
 
 } // namespace
 
@@ -34,7 +38,7 @@ const char* nameOf(Type type) {
 }
 
 Type typeOfDepth(int depth) {
-    for (size_t i = 0; i < typeFacts.size(); ++i)
+    for (size_t i = 0; i < std::size(typeFacts); ++i)
         if (typeFacts[i].depth == depth)
             return static_cast<Type>(i);
     throw Unsupported("no kernel stores " + cv::typeToString(depth));
@@ -275,7 +279,7 @@ void requireSameKind(const Tensor& in, const Tensor& out) {
 }
 
 Type commonType(const Tensor& in, const Tensor& out) {
-    if (in.type != out.type || in.type == Type::I32)
+    if (in.type != out.type || isWideInteger(in.type))
         throw Unsupported(cv::format("no kernel of this layer turns %s into %s", nameOf(in.type), nameOf(out.type)));
     return in.type;
 }

@@ -15,7 +15,8 @@ using Shape = std::vector<int>;
 /// Kernels index with 32-bit integers. The margin lets a launch be rounded up to whole work-groups.
 constexpr int64_t maxElements = (int64_t{1} << 31) - (1 << 16);
 
-enum class Type { F32, F16, I32, U8, I8 };
+/// Those from Bool on occur only with OpenCV 5.
+enum class Type { F32, F16, I32, U8, I8, Bool, I64, I16, U16, U32, U64 };
 
 int sizeOf(Type type);
 int depthOf(Type type);
@@ -27,15 +28,21 @@ inline bool isFloat(Type type) {
     return type == Type::F32 || type == Type::F16;
 }
 
+/// Whether a float cannot hold each value of the type.
+inline bool isWideInteger(Type type) {
+    return !isFloat(type) && sizeOf(type) > 2;
+}
+
 /// Throws when the count is past the index range.
 int elementCount(const Shape& shape);
 int elementCount(const Shape& shape, int firstAxis, int endAxis);
 std::string toString(const Shape& shape);
 Shape denseStrides(const Shape& shape);
 
+/// A scalar gets one axis.
 template <class Array>
 Shape shapeOf(const Array& array) {
-    return {array.size.p, array.size.p + array.dims};
+    return array.dims == 0 && !array.empty() ? Shape{1} : Shape(array.size.p, array.size.p + array.dims);
 }
 
 inline int divideUp(int value, int divisor) {

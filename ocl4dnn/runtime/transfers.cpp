@@ -1,63 +1,18 @@
 #include "ocl4dnn/runtime/transfers.hpp"
 
 #include "ocl4dnn/runtime/error.hpp"
-#include "ocl4dnn/runtime/memory.hpp"
+#include "ocl4dnn/runtime/locked_memory.hpp"
 
 #include <opencv2/core/ocl.hpp>
 
-#include <atomic>
 #include <optional>
-#include <pthread.h>
 #include <utility>
 
 namespace ocl4dnn {
 namespace {
 
-/// Below the first, the call itself is most of a transfer's time. The second bounds the memory that is locked.
-constexpr size_t leastLockedBytes = size_t{256} << 10;
-constexpr size_t mostLockedBytes = size_t{256} << 20;
-
 /// The latest of the calling thread's uploads that nobody has waited for. Its queue keeps their order.
 thread_local cl_event pendingUpload = nullptr;
-
-unsigned forkCount() {
-    static std::atomic<unsigned> count{0};
-    [[maybe_unused]] static const int registered = pthread_atfork(
-        nullptr, [] { ++count; }, nullptr);
-    return count;
-}
-
-/// Drivers lock the memory that a buffer is created over. It stays mapped, so the host may go on using it.
-/// If the driver refuses, transfers are only slower.
-class LockedMemory {
-public:
-    LockedMemory(void* data, size_t bytes) : size_(bytes) {
-        auto* context = static_cast<cl_context>(cv::ocl::Context::getDefault().ptr());
-        buffer_.reset(clCreateBuffer(context, CL_MEM_USE_HOST_PTR, bytes, data, nullptr));
-        if (buffer_)
-            mapped_ = clEnqueueMapBuffer(currentQueue(), buffer_.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes,
-                                         0, nullptr, nullptr, nullptr);
-    }
-    LockedMemory(const LockedMemory&) = delete;
-    LockedMemory& operator=(const LockedMemory&) = delete;
-    ~LockedMemory() {
-        if (mapped_ == nullptr)
-            return;
-        auto* queue = static_cast<cl_command_queue>(queue_.ptr());
-        clEnqueueUnmapMemObject(queue, buffer_.get(), mapped_, 0, nullptr, nullptr);
-        clFinish(queue);
-    }
-
-    /// After a fork, older Linux kernels move the process to copies of the pages, and the device keeps the old ones.
-    bool covers(size_t bytes) const { return bytes <= size_ && forks_ == forkCount(); }
-
-private:
-    cv::ocl::Queue queue_ = cv::ocl::Queue::getDefault();
-    OwnedBuffer buffer_{nullptr, clReleaseMemObject};
-    void* mapped_ = nullptr;
-    size_t size_;
-    unsigned forks_ = forkCount();
-};
 
 /// The size of a block on the host, or 0 if it has gaps.
 size_t denseBytes(int dims, const size_t* sizes, const size_t* steps) {
@@ -84,7 +39,7 @@ public:
         if (locked_ && locked_->covers(bytes))
             return;
         locked_.reset();
-        if (bytes >= leastLockedBytes && bytes <= mostLockedBytes && bytes <= host_.total() * host_.elemSize())
+        if (LockedMemory::suits(bytes) && bytes <= host_.total() * host_.elemSize())
             locked_.emplace(host_.data, bytes);
     }
 
@@ -160,7 +115,7 @@ private:
 } // namespace
 
 bool gainsFromLocking(const cv::UMat& array) {
-    return array.total() * array.elemSize() >= leastLockedBytes && !cv::ocl::Device::getDefault().hostUnifiedMemory();
+    return LockedMemory::pays(array.total() * array.elemSize());
 }
 
 void lockOnTransfer(const cv::UMat& array, const cv::Mat& host) {

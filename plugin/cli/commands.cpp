@@ -95,6 +95,10 @@ void compareWithOpenCV(const Arguments& arguments, const Timing& plugin) {
     printTiming("OpenCV CPU", cpu, "");
     if (!arguments.comparesWithOpenCL)
         return;
+    if (CV_VERSION_MAJOR >= 5) {
+        std::cout << "  OpenCV OpenCL  does not exist in OpenCV 5\n";
+        return;
+    }
     try {
         const Timing stock = timeOpenCVsLayers(arguments);
         printTiming("OpenCV OpenCL", stock, difference(stock.outputs, cpu.outputs));
@@ -131,7 +135,9 @@ void holdToTheRequest(const Arguments& arguments, const Model& model, const Repo
                      "strict mode forbids layer \"" + layer.name + "\" (" + layer.type + "): " + layer.reason);
     if (!hasLaunched(layers))
         return;
-    const int target = model.net.getLayer(model.net.getLayerId(model.outputNames[0]))->preferableTarget;
+    const int target = CV_VERSION_MAJOR >= 5
+                           ? arguments.target
+                           : model.net.getLayer(model.net.getLayerId(model.outputNames[0]))->preferableTarget;
     const std::string demotion = "OpenCV has demoted the FP16 target to FP32 on this device; see `ocl4dnn info`";
     if (target != arguments.target && isStrict)
         CV_Error(cv::Error::StsError, "strict mode forbids that " + demotion);

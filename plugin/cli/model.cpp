@@ -53,27 +53,54 @@ std::string frameworkOf(const std::string& path) {
     return found == frameworks.end() ? "" : found->second;
 }
 
-cv::dnn::Net readModel(const Arguments& arguments) {
-    requireReadable(arguments.model);
-    if (!arguments.config.empty())
-        requireReadable(arguments.config);
-    cv::dnn::Net net;
+#if CV_VERSION_MAJOR >= 5
+
+/// The importer returns an empty net, which tells the reason when it is given an input.
+std::string whyEmpty(cv::dnn::Net& net) {
     try {
-        const QuietLog quiet;
-        net = ocl4dnn::readNet(arguments.model, arguments.config, frameworkOf(arguments.model));
-        if (net.empty())
-            fail("it has no layers");
+        net.setInput(cv::Mat());
     } catch (const cv::Exception& error) {
-        const bool isSoundOnnx = frameworkOf(arguments.model) == "onnx" && !onnx::read(arguments.model).nodes.empty();
-        fail("OpenCV " CV_VERSION " cannot load " + arguments.model + ": " + error.err +
-             (isSoundOnnx ? ". Fixed shapes often cure that: onnxslim MODEL FIXED.onnx --input-shapes "
-                            "NAME:1,3,224,224. OpenCV 5 also loads more."
-                          : ""));
+        return error.err;
     }
-    for (const std::string& path : {arguments.model, arguments.config})
-        if (extensionOf(path) == ".weights")
-            requireAllWeights(net, path);
-    return net;
+    return "it has no layers";
+}
+
+InputShapes declaredShapes(const cv::dnn::Net& net, const Arguments& /*arguments*/) {
+    InputShapes shapes;
+    for (const cv::dnn::Arg input : net.getMainGraph()->inputs()) {
+        std::vector<int>& shape = shapes.emplace_back();
+        for (const int size : net.argData(input).shape)
+            shape.push_back(std::max(size, 0));
+    }
+    return shapes;
+}
+
+int inputIndex(const cv::dnn::Net& net, const std::string& name) {
+    const std::vector<cv::dnn::Arg>& inputs = net.getMainGraph()->inputs();
+    const auto found =
+        std::find_if(inputs.begin(), inputs.end(), [&](cv::dnn::Arg input) { return net.argName(input) == name; });
+    return found == inputs.end() ? -1 : static_cast<int>(found - inputs.begin());
+}
+
+bool hasOutput(const cv::dnn::Net& net, const std::string& name) {
+    return net.haveArg(name);
+}
+
+/// Returns their names. setInput() converts between numbers, but not to booleans.
+std::vector<std::string> prepareInputs(cv::dnn::Net& net, std::vector<cv::Mat>& inputs) {
+    std::vector<std::string> names;
+    for (const cv::dnn::Arg input : net.getMainGraph()->inputs()) {
+        if (cv::Mat& values = inputs.at(names.size()); net.argData(input).type == CV_Bool)
+            values.convertTo(values, CV_Bool);
+        names.push_back(net.argName(input));
+    }
+    return names;
+}
+
+#else
+
+std::string whyEmpty(cv::dnn::Net& /*net*/) {
+    return "it has no layers";
 }
 
 /// OpenCV drops Darknet's, and OpenCV 4.6 drops ONNX's too.
@@ -99,11 +126,54 @@ InputShapes declaredShapes(const cv::dnn::Net& net, const Arguments& arguments) 
     return in;
 }
 
+int inputIndex(const cv::dnn::Net& net, const std::string& name) {
+    return net.getLayer(0)->outputNameToIndex(name);
+}
+
+bool hasOutput(const cv::dnn::Net& net, const std::string& name) {
+    return net.getLayerId(name) >= 0;
+}
+
+/// Net cannot list its inputs' names, so they are renamed to their positions.
+std::vector<std::string> prepareInputs(cv::dnn::Net& net, std::vector<cv::Mat>& inputs) {
+    std::vector<std::string> names;
+    while (names.size() < inputs.size())
+        names.push_back(std::to_string(names.size()));
+    net.setInputsNames(names);
+    return names;
+}
+
+#endif
+
+cv::dnn::Net readModel(const Arguments& arguments) {
+    requireReadable(arguments.model);
+    if (!arguments.config.empty())
+        requireReadable(arguments.config);
+    cv::dnn::Net net;
+    try {
+        const QuietLog quiet;
+        net = ocl4dnn::readNet(arguments.model, arguments.config, frameworkOf(arguments.model));
+        if (net.empty())
+            fail(whyEmpty(net));
+    } catch (const cv::Exception& error) {
+        const bool isSoundOnnx = frameworkOf(arguments.model) == "onnx" && !onnx::read(arguments.model).nodes.empty();
+        fail("OpenCV " CV_VERSION " cannot load " + arguments.model + ": " + error.err +
+             (isSoundOnnx && CV_VERSION_MAJOR < 5
+                  ? ". Fixed shapes often cure that: onnxslim MODEL FIXED.onnx --input-shapes "
+                    "NAME:1,3,224,224. OpenCV 5 also loads more."
+                  : ""));
+    }
+    for (const std::string& path : {arguments.model, arguments.config})
+        if (extensionOf(path) == ".weights")
+            requireAllWeights(net, path);
+    return net;
+}
+
 template <class Value>
 std::map<size_t, Value> byInputIndex(const cv::dnn::Net& net, const std::map<std::string, Value>& byName) {
     std::map<size_t, Value> values;
     for (const auto& [name, value] : byName) {
-        const int index = name.empty() ? 0 : net.getLayer(0)->outputNameToIndex(name);
+        const int index = name.empty() ? 0 : inputIndex(net, name);
         if (index < 0)
             fail("the model has no input named \"" + name + "\"");
         values[index] = value;
@@ -165,7 +235,7 @@ Model::Model(const Arguments& arguments, int target)
     : net(readModel(arguments)),
       outputNames(arguments.outputs.empty() ? net.getUnconnectedOutLayersNames() : arguments.outputs) {
     for (const std::string& name : outputNames)
-        if (net.getLayerId(name) < 0)
+        if (!hasOutput(net, name))
             fail("the model has no layer named \"" + name + "\"");
     InputShapes shapes = declaredShapes(net, arguments);
     const std::map<size_t, std::string> images = byInputIndex(net, arguments.images);
@@ -178,23 +248,27 @@ Model::Model(const Arguments& arguments, int target)
                             shapes[index].size()));
         shapes[index] = shape;
     }
-    // Net cannot list its inputs' names, so they are renamed to their positions.
-    std::vector<std::string> names;
-    for (size_t i = 0; i < shapes.size(); ++i) {
+    for (size_t i = 0; i < shapes.size(); ++i)
         inputs.push_back(images.count(i) != 0 ? imageInput(images.at(i), shapes[i], arguments)
                                               : randomInput(shapes[i], i));
-        names.push_back(std::to_string(i));
-    }
-    net.setInputsNames(names);
+    inputNames = prepareInputs(net, inputs);
     net.setPreferableBackend(cv::dnn::DNN_BACKEND_OPENCV);
     net.setPreferableTarget(target);
 }
 
 std::vector<cv::Mat> Model::forward() {
     for (size_t i = 0; i < inputs.size(); ++i)
-        net.setInput(inputs[i], std::to_string(i));
+        net.setInput(inputs[i], inputNames[i]);
     std::vector<cv::Mat> outputs;
-    net.forward(outputs, outputNames);
+    if (CV_VERSION_MAJOR < 5 || outputNames == net.getUnconnectedOutLayersNames()) {
+        net.forward(outputs, outputNames);
+        return outputs;
+    }
+    // Only this form returns tensors from inside the net.
+    std::vector<std::vector<cv::Mat>> byLayer;
+    net.forward(byLayer, outputNames);
+    for (const std::vector<cv::Mat>& ofLayer : byLayer)
+        outputs.insert(outputs.end(), ofLayer.begin(), ofLayer.end());
     return outputs;
 }
 

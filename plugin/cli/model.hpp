@@ -13,6 +13,7 @@ struct Model {
 
     cv::dnn::Net net;
     std::vector<cv::Mat> inputs;
+    std::vector<std::string> inputNames;
     std::vector<std::string> outputNames;
 };
 

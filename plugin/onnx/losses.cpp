@@ -22,7 +22,7 @@ public:
         for (const Node& node : model_.nodes) {
             recovered_ = {};
             followVariables(node);
-            inspect(node);
+            OCL4DNN_OPENCV_5 ? inspectForOpenCV5(node) : inspect(node);
             if (!OCL4DNN_OPENCV_SINCE(7))
                 inspectForOpenCV46(node);
             // The importer's names: two for a node with a name or without, and one that a variable switches back to.
@@ -88,14 +88,46 @@ private:
             recovered_.set("multiplies_by_scale", true);
         } else if (type == "MaxUnpool") {
             refuseIf(!node.input(2).empty(), node, "the input output_shape", "leave it out, and add a Pad");
-        } else if (const Constant* training = constant(node.input(2)); type == "Dropout" && training) {
-            refuseIf(training->values != std::vector<double>{0}, node, "the input training_mode",
-                     "export the model for inference");
+        } else if (type == "Dropout") {
+            inspectDropout(node);
         } else if (type == "LSTM" || type == "GRU") {
             inspectRecurrence(node);
         } else {
             inspectQuantized(node);
         }
+    }
+
+    void inspectForOpenCV5(const Node& node) {
+        const std::string& type = node.type;
+        if (type == "AveragePool") {
+            recovered_.set("count_include_pad", node.integer("count_include_pad", 0) != 0);
+        } else if (type == "Hardmax" && model_.opset < 13) {
+            recovered_.set("axis", static_cast<int>(node.integer("axis", 1)));
+            recovered_.set("coerced_2d", true);
+        } else if (type == "Resize") {
+            recovered_.set("opset", model_.opset);
+            recoverValues("roi", node.input(node.inputs.size() == 2 ? 2 : 1));
+            recoverValues("all_scales", node.input(node.inputs.size() == 2 ? 1 : 2));
+            recoverValues("all_sizes", node.input(3));
+        } else if (type == "Upsample") {
+            inspectResize(node);
+        } else if (type == "Attention") {
+            recovered_.set("multiplies_by_scale", true);
+        } else if (type == "Dropout") {
+            inspectDropout(node);
+        }
+    }
+
+    void inspectDropout(const Node& node) {
+        const Constant* training = constant(node.input(2));
+        refuseIf(training && training->values != std::vector<double>{0}, node, "the input training_mode",
+                 "export the model for inference");
+    }
+
+    void recoverValues(const char* key, const std::string& input) {
+        if (const Constant* given = constant(input); given && !given->values.empty())
+            recovered_.set(key,
+                           cv::dnn::DictValue::arrayReal(given->values.data(), static_cast<int>(given->values.size())));
     }
 
     void recoverShape(const Constant& operand) {

@@ -1,4 +1,4 @@
-// What OpenCV 4's importer drops from an ONNX file before any layer exists.
+// What OpenCV's importer drops from an ONNX file before any layer exists.
 #pragma once
 
 #include "plugin/onnx/model_file.hpp"

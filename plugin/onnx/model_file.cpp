@@ -32,7 +32,8 @@ pbf_reader child(pbf_reader message, uint32_t number) {
 }
 
 std::string textOf(const pbf_reader& message, uint32_t number) {
-    return child(message, number).data().to_string();
+    const protozero::data_view bytes = child(message, number).data();
+    return {bytes.data(), bytes.data() + bytes.size()};
 }
 
 /// Packed or not.

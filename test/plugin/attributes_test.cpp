@@ -74,7 +74,8 @@ TEST_P(Attributes, AreRightOrRefused) {
         ++counts[outcome];
         if (stem.find("/reported_") != std::string::npos &&
             (OCL4DNN_OPENCV_SINCE(10) || outcome != Outcome::NotLoaded)) {
-            EXPECT_EQ(outcome, stem.find("/reported_right") != std::string::npos ? Outcome::Right : Outcome::Refused)
+            EXPECT_EQ(outcome, OCL4DNN_OPENCV_5 || stem.find("/reported_right") != std::string::npos ? Outcome::Right
+                                                                                                     : Outcome::Refused)
                 << stem;
         }
         if (const onnx::Losses losses = onnx::lossesOf(onnx::read(stem + ".onnx"));

@@ -34,7 +34,8 @@ void expectSteady(cv::dnn::Net& net, const cv::Mat& input, int target) {
     Spy* spy = Spy::find();
     if (spy == nullptr)
         return;
-    const int64_t inputReads = target == DNN_TARGET_OPENCL ? 0 : readsOfTheInputLayer(*spy, input, target);
+    const int64_t inputReads =
+        target == DNN_TARGET_OPENCL || OCL4DNN_OPENCV_5 ? 0 : readsOfTheInputLayer(*spy, input, target);
     spy->resetCounts();
     const size_t outputs = forwardAll(net, input).size();
     EXPECT_EQ(spy->calls[Spy::Read], static_cast<int64_t>(outputs) + inputReads);
@@ -59,7 +60,7 @@ void checkModel(cv::dnn::Net& net, const cv::Mat& input, const std::vector<cv::M
             worst = std::max(worst, relativeError(Array(outputs[i]), Array(expected[i])));
         std::cout << cv::format("  %s error %.1e\n", target == DNN_TARGET_OPENCL ? "FP32" : "FP16", worst);
         EXPECT_LE(worst, target == DNN_TARGET_OPENCL ? tolerance : std::max(tolerance, 1e-2));
-        EXPECT_EQ(net.getLayer(1)->preferableTarget, target);
+        EXPECT_EQ(net.getLayer(1)->preferableTarget, OCL4DNN_OPENCV_5 ? DNN_TARGET_CPU : target);
         EXPECT_TRUE(ranOnDevice(net));
         expectSteady(net, input, target);
     }
@@ -125,6 +126,8 @@ TEST_P(PublishedModel, MatchesTheCpuAndStaysOnTheDevice) {
         {"yolo", {"yolo-fastest-1.1.weights", "yolo-fastest-1.1.cfg", {1, 3, 320, 320}, 1}},
     };
     const auto& [weights, config, shape, most] = models.at(GetParam());
+    if (OCL4DNN_OPENCV_5 && !config.empty())
+        GTEST_SKIP() << "OpenCV 5 reads neither Caffe nor Darknet";
     const std::string prefix = std::string(folder) + '/';
     const cv::Mat input = randomMat(shape, 0, most);
     unregisterLayers();

@@ -81,4 +81,4 @@ def test_other_opencv_releases_are_refused_with_the_range(version, tmp_path):
     (tmp_path / "OpenCVConfig.cmake").touch()
     (tmp_path / "OpenCVConfigVersion.cmake").write_text(f"set(PACKAGE_VERSION {version})")
     error = run("cmake", "-S", SOURCE, "-B", tmp_path / "build", f"-DOpenCV_DIR={tmp_path}", status=1).stderr
-    assert f"OpenCV 4.6 to 4.14, but found {version}" in " ".join(error.split())
+    assert f"OpenCV 4.6 to 4.14 and 5.1, but found {version}" in " ".join(error.split())

@@ -5,7 +5,7 @@ namespace {
 
 void numberSingleConstants(Assign& assign) {
     // Numbers are floats, and a formula without a float tensor computes in integers.
-    if (assign.out.type == Type::I32 || assign.out.type == Type::U8 || assign.isCopy())
+    if (!(isFloat(assign.out.type) || assign.out.type == Type::I8) || assign.isCopy())
         return;
     Expr::forEach(assign.formula, Expr::Kind::Input, [](Expr& leaf) {
         Tensor single = leaf.tensor;

@@ -3,7 +3,8 @@
 namespace ocl4dnn {
 
 bool staysInRegisters(const Expr& formula, Type type) {
-    const std::array<std::string_view, 5> givesInt8{"quantize", "requantize", "to_int8", "add_int8", "lookup"};
+    const std::array<std::string_view, 6> givesInt8{"to_signed", "quantize", "requantize",
+                                                    "to_int8",   "add_int8", "lookup"};
     return isFloat(type) ||
            (type == Type::I8 && std::find(givesInt8.begin(), givesInt8.end(), formula.function) != givesInt8.end());
 }

@@ -12,7 +12,7 @@ from pathlib import Path
 __all__ = ["LayerReport", "PluginError", "disable", "enable", "option", "report", "set_option"]
 
 _FOLDER = Path(__file__).resolve().parent
-_PROBE = b'input: "x" layer { name: "y" type: "ReLU" bottom: "x" top: "y" }'
+_CAFFE_PROBE = b'input: "x" layer { name: "y" type: "ReLU" bottom: "x" top: "y" }'
 
 
 class PluginError(RuntimeError):
@@ -71,7 +71,11 @@ def enable() -> None:
 
     _call("register")
     before = _call("layers_created")
-    cv2.dnn.readNetFromCaffe(_PROBE).getLayer(1)
+    if hasattr(cv2.dnn, "readNetFromCaffe"):
+        cv2.dnn.readNetFromCaffe(_CAFFE_PROBE).getLayer(1)
+    else:
+        probe = cv2.dnn.Net()
+        probe.getLayer(probe.addLayer("y", "ReLU", cv2.CV_32F, {}))
     if _call("layers_created") == before:
         raise PluginError(
             "The registration did not reach this cv2: it has its own copy of OpenCV's DNN module. "

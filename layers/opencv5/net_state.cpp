@@ -1,0 +1,200 @@
+#include "layers/opencv5/net_state.hpp"
+
+#include "layers/targets.hpp"
+
+#include <opencv2/core/utils/logger.hpp>
+
+#include <dlfcn.h>
+
+/// The members that the plugin needs. OpenCV exports them, but installs no header for them.
+struct cv::dnn::Net::Impl {
+    void setPreferableTarget(int target);
+    void useCounts(std::vector<int>& counts) const;
+};
+
+namespace ocl4dnn {
+namespace {
+
+using NetImpl = cv::dnn::Net::Impl;
+using Operations = std::vector<cv::Ptr<cv::dnn::LayerInfo>>;
+
+/// Net::Impl's first virtual function. The shared pointer frees the memory itself.
+constexpr size_t destructorSlot = 0;
+
+thread_local std::weak_ptr<const NetState> lastRunOnThread;
+
+size_t nameSlot() {
+    return Interception::slotOf(&cv::dnn::Graph::name);
+}
+
+bool isInForwardGraph(const void* address) {
+    Dl_info place{};
+    return dladdr(address, &place) != 0 && place.dli_sname != nullptr &&
+           std::strstr(place.dli_sname, "forwardGraph") != nullptr;
+}
+
+/// False too for a tensor that OpenCV has fused away. Asking for that one fails on any target.
+bool isComputed(const cv::dnn::Net& net, cv::dnn::Arg tensor) {
+    try {
+        net.argTensor(tensor);
+    } catch (const cv::Exception&) {
+        return false;
+    }
+    return !net.isConstArg(tensor) && net.argKind(tensor) != cv::dnn::DNN_ARG_INPUT;
+}
+
+/// No function tells, but with the cache an attention ignores its inputs for the past.
+bool hasKeyValueCache(const cv::dnn::Net& net) {
+    const cv::Ptr<cv::dnn::Layer> probe = cv::dnn::AttentionOnnxAiLayer::create({});
+    probe->netimpl = net.getImpl();
+    std::vector<cv::MatShape> outputs;
+    std::vector<cv::MatShape> internals;
+    try {
+        probe->getMemoryShapes(std::vector(5, cv::MatShape({1, 1, 1, 1})), 2, outputs, internals);
+    } catch (const cv::Exception&) {
+        return true;
+    }
+    return outputs.at(1)[2] != 2;
+}
+
+} // namespace
+
+class NetState::StandIn : public cv::dnn::Layer {
+public:
+    explicit StandIn(NetState& state) : state_(state) { name = type = "ocl4dnn"; }
+
+    bool dynamicOutputShapes() const override { return true; }
+    void finalize(cv::InputArrayOfArrays /*inputs*/, cv::OutputArrayOfArrays /*outputs*/) override {}
+    void forward(cv::InputArrayOfArrays /*inputs*/, cv::OutputArrayOfArrays results,
+                 cv::OutputArrayOfArrays /*internals*/) override {
+        state_.restoreProgram();
+        state_.forward(results.getMatVecRef());
+    }
+
+private:
+    NetState& state_;
+};
+
+NetState::NetState(const cv::dnn::Net& net, std::unique_ptr<Model> model)
+    : model_(std::move(model)), net_(net.getImpl()), graph_(net.getMainGraph()),
+      targetSlot_(Interception::slotOf(net.getImpl(), &NetImpl::setPreferableTarget)),
+      standIn_(cv::makePtr<StandIn>(std::ref(*this))) {
+    netInterception_.emplace(net.getImpl(), this).replace(destructorSlot, destroyNet);
+    netInterception_->replace(targetSlot_, setTarget);
+    graphInterception_.emplace(graph_.get(), this).replace(nameSlot(), nameOfGraph);
+}
+
+void NetState::attach(const cv::dnn::Net& net, std::unique_ptr<Model> model) {
+    const auto state = std::make_shared<NetState>(net, std::move(model));
+    state->self_ = state;
+}
+
+NetState* NetState::of(const cv::dnn::Net& net) {
+    return Interception::contextOf<NetState>(net.getImpl(), destructorSlot, destroyNet);
+}
+
+std::shared_ptr<const NetState> NetState::lastRun() {
+    return lastRunOnThread.lock();
+}
+
+void NetState::destroyNet(NetImpl* net) {
+    auto* state = Interception::contextOf<NetState>(net, destructorSlot, destroyNet);
+    auto* destroy = state->netInterception_->original<decltype(destroyNet)>(destructorSlot);
+    state->netInterception_.reset();
+    state->graphInterception_.reset();
+    std::exchange(state->self_, nullptr).reset();
+    destroy(net);
+}
+
+void NetState::setTarget(NetImpl* net, int target) {
+    auto* state = Interception::contextOf<NetState>(net, destructorSlot, destroyNet);
+    const int previous = std::exchange(state->target_, target);
+    if (isOpenCLTarget(target))
+        return;
+    state->whyOnCpu_.reset();
+    state->interpreter_.reset();
+    // OpenCV would warn that it ignores the target.
+    if (!isOpenCLTarget(previous) || target != cv::dnn::DNN_TARGET_CPU)
+        state->netInterception_->original<decltype(setTarget)>(state->targetSlot_)(net, target);
+}
+
+// This is the first that a forward asks of the graph.
+std::string NetState::nameOfGraph(const cv::dnn::Graph* graph) {
+    auto* state = Interception::contextOf<NetState>(graph, nameSlot(), nameOfGraph);
+    const void* site = __builtin_return_address(0);
+    if (state->forwardSite_ == nullptr && isInForwardGraph(site))
+        state->forwardSite_ = site;
+    if (site == state->forwardSite_)
+        state->beginForward();
+    return state->graphInterception_->original<decltype(nameOfGraph)>(nameSlot())(graph);
+}
+
+Settings NetState::settings() const {
+    Settings settings = currentSettings(overrides);
+    if (target_ == cv::dnn::DNN_TARGET_OPENCL_FP16)
+        settings.precision = Precision::Fp16;
+    return settings;
+}
+
+std::string NetState::findObstacle() const {
+    if (!netsKeepOpenCL())
+        return "there is no OpenCL device for nets; see `ocl4dnn info`";
+    bool hasAttention = false;
+    for (const cv::Ptr<cv::dnn::LayerInfo>& layer : graph_->prog()) {
+        if (layer->weightEpoch != standIn_->weightEpoch)
+            return "setParam() has changed weights that OpenCV has fused";
+        hasAttention |= layer->type == "AttentionOnnxAi";
+    }
+    return hasAttention && hasKeyValueCache(net_) ? "OpenCV's KV cache is in the host's memory" : model_->obstacle;
+}
+
+void NetState::beginForward() {
+    lastRunOnThread = weak_from_this();
+    if (!isOpenCLTarget(target_))
+        return;
+    if (!model_->refusal.empty())
+        CV_Error(cv::Error::StsNotImplemented, model_->refusal);
+    const std::string obstacle = findObstacle();
+    if (obstacle.empty())
+        return replaceProgram();
+    const bool isNews = std::exchange(whyOnCpu_, obstacle) != obstacle;
+    if (settings().strict)
+        CV_Error(cv::Error::StsNotImplemented, "ocl4dnn: strict mode forbids running on the CPU: " + obstacle);
+    if (isNews)
+        CV_LOG_WARNING(nullptr, "ocl4dnn: the net runs on the CPU: " << obstacle);
+}
+
+void NetState::replaceProgram() {
+    // The forward holds a reference to this vector. setProg() also drops the executors that would run instead.
+    const_cast<Operations&>(graph_->prog()).swap(displaced_);
+    graph_->setProg({standIn_});
+    // With no layer left to read them, only the outputs and the tensors that the caller has named are in use.
+    std::vector<int> uses;
+    net_.getImpl()->useCounts(uses);
+    standIn_->outputs.clear();
+    for (size_t tensor = 1; tensor < uses.size(); ++tensor)
+        if (const cv::dnn::Arg arg(static_cast<int>(tensor)); uses[tensor] > 0 && isComputed(net_, arg))
+            standIn_->outputs.push_back(arg);
+}
+
+void NetState::restoreProgram() {
+    const_cast<Operations&>(graph_->prog()).swap(displaced_);
+}
+
+void NetState::forward(std::vector<cv::Mat>& outputs) {
+    if (!interpreter_ || !interpreter_->isInCurrentContext())
+        interpreter_ = std::make_unique<Interpreter>(*model_);
+    whyOnCpu_ = "";
+    std::vector<cv::Mat> inputs;
+    for (const int input : model_->main.inputs) {
+        const cv::dnn::Arg arg(input);
+        inputs.push_back(net_.argTensor(arg));
+    }
+    const std::vector<int> wanted(standIn_->outputs.begin(), standIn_->outputs.end());
+    if (!wanted.empty() && static_cast<size_t>(wanted.back()) >= model_->lastReaders.size())
+        reject("the tensor \"" + net_.argName(standIn_->outputs.back()) + "\" exists only on the CPU target");
+    interpreter_->configure(settings(), wanted);
+    interpreter_->forward(inputs, outputs);
+}
+
+} // namespace ocl4dnn
