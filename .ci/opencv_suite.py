@@ -48,10 +48,19 @@ def outcomes_of(program: Path, variables: dict[str, str]) -> tuple[dict[str, str
     return outcomes, on_opencl
 
 
+def compare_with_opencv_alone(program: Path, variables: dict[str, str]) -> None:
+    with_plugin, _ = outcomes_of(program, variables)
+    alone, _ = outcomes_of(program, variables | {"LD_PRELOAD": ""})
+    print(", ".join(f"{count} {outcome}" for outcome, count in sorted(Counter(with_plugin.values()).items())))
+    if changed := [name for name, outcome in alone.items() if outcome == "passed" != with_plugin.get(name)]:
+        sys.exit("\n".join(["These pass only without the plugin:", *changed]))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
     parser.add_argument("--without-plugin", action="store_true")
+    parser.add_argument("--against-opencv-alone", action="store_true", help="fail only for what the plugin changes")
     arguments = parser.parse_args()
     build = arguments.build.resolve()
     with tempfile.TemporaryDirectory() as data:
@@ -63,6 +72,9 @@ def main() -> None:
             "OPENCV_DNN_OPENCL_ALLOW_ALL_DEVICES": "1",
             "LD_PRELOAD": "" if arguments.without_plugin else str(build / "lib/libocl4dnn_preload.so"),
         }
+        if arguments.against_opencv_alone:
+            compare_with_opencv_alone(build / "bin/opencv_test_dnn", variables)
+            return
         outcomes, on_opencl = outcomes_of(build / "bin/opencv_test_dnn", variables)
 
     for label, is_conformance in (("layers and fusion", False), ("ONNX conformance", True)):

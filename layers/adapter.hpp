@@ -90,6 +90,7 @@ struct Adapter {
         TakesEmptyTensors = 64,
         /// It is never folded.
         IsRandom = 128,
+        TakesFloat8 = 256,
     };
 
     /// Adds the nodes that write the outputs.

@@ -60,9 +60,10 @@ void timeLayer(const BandwidthCase& problem, double copyRate) {
 
     cv::dnn::LayerParams params = problem.layer.layerParams(problem.name);
     const cv::Ptr<cv::dnn::Layer> layer = cv::dnn::LayerFactory::createLayerInstance(params.type, params);
-    std::vector<Shape> shapes;
-    std::vector<Shape> internalShapes;
-    layer->getMemoryShapes(problem.inputs, 1, shapes, internalShapes);
+    std::vector<cv::dnn::MatShape> shapes;
+    std::vector<cv::dnn::MatShape> internalShapes;
+    layer->getMemoryShapes(std::vector<cv::dnn::MatShape>(problem.inputs.begin(), problem.inputs.end()), 1, shapes,
+                           internalShapes);
     layer->finalize(cv::InputArrayOfArrays(spec.inputs), cv::OutputArrayOfArrays(expected));
     layer->preferableTarget = DNN_TARGET_OPENCL;
     std::vector<cv::UMat> inputs(spec.inputs.size());
@@ -83,6 +84,8 @@ void timeLayer(const BandwidthCase& problem, double copyRate) {
 } // namespace
 
 void benchBandwidth(const std::string& filter) {
+    if (OCL4DNN_OPENCV_5)
+        CV_Error(cv::Error::StsNotImplemented, "on OpenCV 5 the plugin serves no single layers");
     const ScopedOption strict("strict", "1");
     cv::UMat from;
     cv::UMat to;

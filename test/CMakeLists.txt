@@ -11,7 +11,7 @@ target_compile_definitions(ocl4dnn_test_support PRIVATE OCL4DNN_SOURCE_DIR="${PR
 
 # Most tests of the first front end build nets from layers, which OpenCV 5 runs in its old engine.
 set(opencv4_tests layers/*.cpp plugin/*_test.cpp)
-set(opencv5_tests opencv5/*.cpp plugin/attributes_test.cpp plugin/models_test.cpp)
+set(opencv5_tests opencv5/*.cpp plugin/attributes_test.cpp plugin/layer_docs_test.cpp plugin/models_test.cpp)
 file(GLOB sources CONFIGURE_DEPENDS ocl4dnn/*_test.cpp graph/*_test.cpp ${${front_end}_tests})
 add_executable(ocl4dnn_tests support/main.cpp ${sources})
 target_link_libraries(ocl4dnn_tests PRIVATE ocl4dnn_test_support ocl4dnn_objects)
@@ -38,10 +38,12 @@ set_tests_properties(SmallDevice PROPERTIES ENVIRONMENT "OPENCL_LAYERS=$<TARGET_
 
 # The products as users meet them. This must be the Python whose cv2 uses the OpenCV that was found.
 set(OCL4DNN_TEST_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with pytest and cv2")
-file(GLOB scripts CONFIGURE_DEPENDS usage/test_*.py)
+set(opencv4_scripts usage/test_*.py)
+set(opencv5_scripts usage/opencv5_*.py)
+file(GLOB scripts CONFIGURE_DEPENDS ${${front_end}_scripts})
 foreach(script IN LISTS scripts)
     cmake_path(GET script STEM name)
-    string(REPLACE test_ Usage. name ${name})
+    string(REGEX REPLACE "^(test|opencv5)_" Usage. name ${name})
     add_test(NAME ${name} COMMAND ${OCL4DNN_TEST_PYTHON} -B -m pytest -q --tb=short -p no:cacheprovider ${script})
     set_tests_properties(${name} PROPERTIES ENVIRONMENT OCL4DNN_BUILD=${PROJECT_BINARY_DIR})
 endforeach()

@@ -83,6 +83,8 @@ Expr expressActivation(const LayerView& layer) {
     const std::string& name = layer.params.type;
     if (name == "Gelu" && layer.word("approximate", "none") == "tanh")
         return call("gelu_tanh", {x});
+    if (name == "Swish" && layer.isOnnx() && layer.params.has("alpha"))
+        return call("mul", {x, call("sigmoid", {call("mul", {x, layer.params.get<float>("alpha")})})});
     if (const char* function = plainFunction(name))
         return call(function, {x});
     if (name == "PReLU" || name == "ChannelsPReLU")

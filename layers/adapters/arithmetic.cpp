@@ -161,12 +161,13 @@ Expr expressNary(const LayerView& layer) {
     if (operation == "prelu" && isFloat(layer.output().type))
         return call("rectify", {values[0], values[1], -INFINITY, INFINITY});
     if (operation == "mod" && OCL4DNN_OPENCV_5 && isFloat(layer.output().type))
-        throw Unsupported("the kernel takes the floored remainder only of integers");
+        operation = "floored_mod";
     if (const std::string prefix = "bitwise_"; operation.rfind(prefix, 0) == 0)
         operation.erase(0, prefix.size());
     static const auto* known = new std::set<std::string>{
-        "add", "and", "div", "equal",      "fmod",        "greater", "greaterorequal", "less", "lessorequal", "mod",
-        "mul", "or",  "pow", "shift_left", "shift_right", "sub",     "where",          "xor",  "not_equal"};
+        "add",         "and",         "div",   "equal", "fmod",      "greater",    "greaterorequal",
+        "less",        "lessorequal", "mod",   "mul",   "or",        "pow",        "shift_left",
+        "shift_right", "sub",         "where", "xor",   "not_equal", "floored_mod"};
     if (known->count(operation) == 0)
         throw Unsupported("no kernel has the operation " + operation);
     const Expr result = call(operation, std::move(values));

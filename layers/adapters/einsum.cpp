@@ -106,21 +106,46 @@ std::string impliedOutput(const std::string& inputs) {
     return "..." + letters;
 }
 
+/// The letters of each input and of the output, with every ellipsis spelled out.
+struct Equation {
+    std::vector<std::string> inputs;
+    std::string output;
+
+    explicit Equation(const LayerView& layer) {
+        const std::string text = among(layer.params.get<cv::String>("equation"), " ", false);
+        const size_t arrow = text.find("->");
+        std::istringstream terms(text.substr(0, arrow));
+        std::string all;
+        for (int input = 0; input < layer.inputCount(); ++input) {
+            std::string letters;
+            std::getline(terms, letters, ',');
+            all += inputs.emplace_back(spelledOut(letters, layer.input(input).shape.size() + 3 - letters.size()));
+        }
+        output =
+            among(spelledOut(arrow == std::string::npos ? impliedOutput(text) : text.substr(arrow + 2), SIZE_MAX), all);
+    }
+};
+
+Shape einsumShape(const LayerView& layer) {
+    const Equation equation(layer);
+    Shape shape(equation.output.size(), 1);
+    for (size_t axis = 0; axis < shape.size(); ++axis)
+        for (int input = 0; input < layer.inputCount(); ++input)
+            if (const size_t own = equation.inputs[input].find(equation.output[axis]);
+                own < layer.input(input).shape.size())
+                shape[axis] = std::max(shape[axis], layer.input(input).shape[own]);
+    return shape;
+}
+
 void lowerEinsum(Graph& graph, const LayerView& layer) {
-    const std::string equation = among(layer.params.get<cv::String>("equation"), " ", false);
-    const size_t arrow = equation.find("->");
-    std::istringstream given(equation.substr(0, arrow));
+    const Equation equation(layer);
     std::vector<Term> terms;
     std::string all;
-    for (int input = 0; input < layer.inputCount(); ++input) {
-        std::string letters;
-        std::getline(given, letters, ',');
-        const Tensor& in = layer.floatInput(input);
-        terms.push_back(termOf(in, spelledOut(letters, in.shape.size() + 3 - letters.size())));
-        all += terms.back().letters;
-    }
-    const std::string wanted = arrow == std::string::npos ? impliedOutput(equation) : equation.substr(arrow + 2);
-    const std::string output = among(spelledOut(wanted, SIZE_MAX), all);
+    for (int input = 0; input < layer.inputCount(); ++input)
+        all += terms.emplace_back(termOf(layer.floatInput(input), equation.inputs[input])).letters;
+    refuseIf(elementCount(einsumShape(layer)) != layer.output().count(), "this equation",
+             "spell its output out after ->");
+    const std::string output = among(equation.output, all);
     Term result = terms[0];
     for (size_t next = 1; next < terms.size(); ++next) {
         std::string needed = output;
@@ -135,6 +160,6 @@ void lowerEinsum(Graph& graph, const LayerView& layer) {
 
 } // namespace
 
-const Adapter einsum{lowerEinsum};
+const Adapter einsum = Adapter{lowerEinsum}.shapedBy(einsumShape);
 
 } // namespace ocl4dnn::adapters

@@ -80,6 +80,7 @@ void lowerGemm(Graph& graph, const LayerView& layer) {
     Tensor bias;
     if (params.get<bool>("have_bias", OCL4DNN_OPENCV_5 && layer.inputCount() > 2))
         bias = params.get<bool>("constC", false) ? layer.blob(-1) : layer.input(layer.inputCount() - 1);
+    refuseIf(OCL4DNN_OPENCV_5 && layer.isOnnx() && a.rank() > 2, "an A of more than two axes", "use a MatMul");
     // The output has the leading axes of A folded into its rows.
     Shape shape = a.shape;
     shape.back() = b.size(-1);

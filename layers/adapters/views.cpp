@@ -16,6 +16,8 @@ void copyView(Graph& graph, const Tensor& out, const Tensor& view) {
 void lowerCopies(Graph& graph, const LayerView& layer) {
     // A further input of ONNX's Dropout is its ratio, and a further output its mask.
     if (layer.isOnnx() && layer.params.type.rfind("Dropout", 0) == 0) {
+        refuseIf(OCL4DNN_OPENCV_5 && layer.known(2) == std::vector{1.0} && layer.known(1) != std::vector{0.0},
+                 "training_mode", "export the model for inference");
         for (size_t i = 0; i < layer.outputs.size(); ++i)
             graph.assign(layer.outputs[i], i == 0 ? Expr(layer.input()) : Expr(1.0F));
         return;
@@ -152,7 +154,8 @@ void lowerDepthToSpace(Graph& graph, const LayerView& layer) {
 void lowerSpaceToDepth(Graph& graph, const LayerView& layer) {
     const Shape& s = imageShape(layer);
     const int block = layer.params.get<int>("blocksize");
-    lowerRegrouped(graph, layer, {s[0], s[1], s[2] / block, block, s[3] / block, block}, {0, 3, 5, 1, 2, 4});
+    lowerRegrouped(graph, layer, {s[0], s[1], s[2] / block, block, s[3] / block, block},
+                   layer.word("mode", "dcr") == "crd" ? std::vector{0, 1, 3, 5, 2, 4} : std::vector{0, 3, 5, 1, 2, 4});
 }
 
 void lowerTile(Graph& graph, const LayerView& layer) {
@@ -176,7 +179,7 @@ Expr expressExpand(const LayerView& layer) {
 } // namespace
 
 const Adapter reshape = Adapter{lowerCopies, Adapter::IdleInPlace}.knowing({1});
-const Adapter identity{lowerCopies, Adapter::IdleInPlace};
+const Adapter identity = Adapter{lowerCopies, Adapter::IdleInPlace}.knowing({1, 2});
 const Adapter split{lowerCopies};
 const Adapter concat{lowerConcat};
 const Adapter slice = Adapter{lowerSlice, Adapter::TakesEmptyTensors}.knowing({1});

@@ -39,8 +39,9 @@ private:
         Value& earlier = context_.values[tensor];
         if (earlier.origin == Origin::Model)
             return earlier;
-        const Operand assumed = earlier.origin == Origin::Shapes ? Operand::known(earlier.values, Origin::Shapes)
-                                                                 : Operand{earlier.shape, earlier.type};
+        const bool isKnown = earlier.origin == Origin::Shapes || earlier.isEmpty();
+        const Operand assumed =
+            isKnown ? Operand::known(earlier.values, Origin::Shapes) : Operand{earlier.shape, earlier.type};
         stage_->premises.push_back({tensor, assumed});
         return locals_[tensor] = assumed;
     }
@@ -117,7 +118,8 @@ private:
 
     std::vector<Operand> inferOutputs(const Step& step, const std::vector<Operand>& inputs, const LayerView& view) {
         const auto ownShape = hasEmptyData(step, inputs) ? nullptr : step.adapter->outputShape;
-        const cv::MatShape shape = ownShape ? cv::MatShape(ownShape(view)) : cv::MatShape();
+        const Shape sizes = ownShape ? ownShape(view) : Shape();
+        const cv::MatShape shape = sizes.empty() ? cv::MatShape::scalar() : cv::MatShape(sizes);
         std::vector<Operand> outputs;
         try {
             outputs = ownShape ? context_.host.withTypes(step, inputs, shape) : context_.host.infer(step, inputs);
@@ -151,6 +153,10 @@ private:
         const bool hasEmpty = hasEmptyData(step, inputs) || std::any_of(outputs.begin(), outputs.end(), isEmpty);
         if (view.inputs.empty() || (hasEmpty && !adapter.has(Adapter::TakesEmptyTensors)))
             throw Unsupported("an input or an output is empty");
+        for (const std::vector<Tensor>* tensors : {&view.inputs, &view.outputs})
+            for (const Tensor& tensor : *tensors)
+                if (tensor.type >= Type::E4M3 && !adapter.has(Adapter::TakesFloat8))
+                    throw Unsupported("kernels only convert floats of 8 bits");
         const size_t first = graph_.nodes.size();
         graph_.currentLayer = step.number;
         if (adapter.constant)

@@ -1,6 +1,7 @@
 #include "ocl4dnn/graph/executable.hpp"
 
 #include "ocl4dnn/graph/passes.hpp"
+#include "ocl4dnn/runtime/error.hpp"
 #include "ocl4dnn/runtime/profiling.hpp"
 
 namespace ocl4dnn {

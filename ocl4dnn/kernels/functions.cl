@@ -45,7 +45,7 @@ BINARY(or, (whole)x | (whole)a)
 BINARY(xor, (whole)x ^ (whole)a)
 UNARY(complement, ~(whole)x)
 BINARY(shift_left, (wrapping)(whole)a < 8 * sizeof(wrapping) ? (whole)((wrapping)(whole)x << (whole)a) : 0)
-BINARY(shift_right, (wrapping)(whole)a < 8 * sizeof(wrapping) ? (whole)x >> (whole)a : 0)
+BINARY(shift_right, (wrapping)(whole)a < 8 * sizeof(wrapping) ? (whole)x >> (whole)a : -(whole)(x < 0))
 TERNARY(where, x != 0 ? a : b)
 TERNARY(clip, x < a ? a : x > b ? b : x)
 
@@ -80,6 +80,11 @@ BINARY(div, x / a)
 BINARY(fmod, fmod(x, a))
 BINARY(mod, floored_remainder((int)x, (int)a))
 BINARY(pow, a == 2.0f ? x * x : pow(x, a))
+
+INLINE float op_floored_mod(float x, float a) {
+    const float r = fmod(x, a);
+    return r == 0.0f ? copysign(r, a) : (r < 0.0f) != (a < 0.0f) ? r + a : r;
+}
 
 // Identity, ReLU, leaky ReLU, PReLU and clip in one function, so that they share one program.
 INLINE float op_rectify(float x, float slope, float low, float high) {
@@ -131,6 +136,28 @@ INLINE float op_to_half(float x) {
     ushort stored;
     vstore_half_rte(x, 0, (private half*)&stored);
     return vload_half(0, (private half*)&stored);
+}
+
+// The nearest number with `digits` bits behind the point, and no exponent under `least`. Ties round to even.
+INLINE float op_narrow(float x, float digits, float least) {
+    const int unit = max(ilogb(x), (int)least) - (int)digits;
+    return isfinite(x) && x != 0.0f ? ldexp(rint(ldexp(x, -unit)), unit) : x;
+}
+
+// The bytes of E4M3 numbers. A bias of 7 is that of the form with a negative zero, and 8 that of FNUZ.
+INLINE float op_from_e4m3(float byte, float bias) {
+    const int code = (int)byte & 127;
+    const float size = code < 8 ? ldexp((float)code, -2 - (int)bias) : ldexp(8.0f + (code & 7), (code >> 3) - 3 - (int)bias);
+    return (bias == 7.0f ? code == 127 : byte == 128.0f) ? NAN : byte < 128.0f ? size : -size;
+}
+
+// For a number that the format holds.
+INLINE float op_to_e4m3(float x, float bias) {
+    if (x != x)
+        return bias == 7.0f ? 127.0f : 128.0f;
+    const int exponent = max(ilogb(x), 1 - (int)bias);
+    const bool isNegative = bias == 7.0f ? signbit(x) : x < 0.0f;
+    return ldexp(fabs(x), 3 - exponent) + 8.0f * (exponent + bias - 1.0f) + (isNegative ? 128.0f : 0.0f);
 }
 
 // The nearest TF32 number, and what that leaves. Their sum is x, also where rounding would overflow.

@@ -16,10 +16,10 @@ struct TypeFacts {
     const char* name;
 };
 constexpr TypeFacts typeFacts[] = {
-    {4, CV_32F, "f32"}, {2, CV_16F, "f16"}, {4, CV_32S, "i32"}, {1, CV_8U, "u8"},   {1, CV_8S, "i8"},
+    {4, CV_32F, "f32"}, {2, CV_16F, "f16"},      {4, CV_32S, "i32"},        {1, CV_8U, "u8"},   {1, CV_8S, "i8"},
 #if CV_VERSION_MAJOR >= 5
-    {1, CV_Bool, "b8"}, {8, CV_64S, "i64"}, {2, CV_16S, "i16"}, {2, CV_16U, "u16"}, {4, CV_32U, "u32"},
-    {8, CV_64U, "u64"},
+    {1, CV_Bool, "b8"}, {8, CV_64S, "i64"},      {2, CV_16S, "i16"},        {2, CV_16U, "u16"}, {4, CV_32U, "u32"},
+    {8, CV_64U, "u64"}, {1, CV_8F_E4M3FN, "u8"}, {1, CV_8F_E4M3FNUZ, "u8"},
 #endif
 };
 

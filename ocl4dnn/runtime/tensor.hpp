@@ -15,8 +15,8 @@ using Shape = std::vector<int>;
 /// Kernels index with 32-bit integers. The margin lets a launch be rounded up to whole work-groups.
 constexpr int64_t maxElements = (int64_t{1} << 31) - (1 << 16);
 
-/// Those from Bool on occur only with OpenCV 5.
-enum class Type { F32, F16, I32, U8, I8, Bool, I64, I16, U16, U32, U64 };
+/// Those from Bool on occur only with OpenCV 5. Kernels see the last two as bytes.
+enum class Type { F32, F16, I32, U8, I8, Bool, I64, I16, U16, U32, U64, E4M3, E4M3Z };
 
 int sizeOf(Type type);
 int depthOf(Type type);

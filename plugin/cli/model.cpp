@@ -9,6 +9,7 @@
 
 #include <filesystem>
 #include <fstream>
+#include <regex>
 
 namespace ocl4dnn::cli {
 namespace {
@@ -60,7 +61,7 @@ std::string whyEmpty(cv::dnn::Net& net) {
     try {
         net.setInput(cv::Mat());
     } catch (const cv::Exception& error) {
-        return error.err;
+        return std::regex_replace(error.err, std::regex(R"((^|\n)> |\s)"), " ");
     }
     return "it has no layers";
 }
@@ -253,7 +254,9 @@ Model::Model(const Arguments& arguments, int target)
                                               : randomInput(shapes[i], i));
     inputNames = prepareInputs(net, inputs);
     net.setPreferableBackend(cv::dnn::DNN_BACKEND_OPENCV);
-    net.setPreferableTarget(target);
+    // OpenCV 5 warns about any target, even its default.
+    if (target != cv::dnn::DNN_TARGET_CPU)
+        net.setPreferableTarget(target);
 }
 
 std::vector<cv::Mat> Model::forward() {

@@ -185,6 +185,15 @@ TEST_F(Passes, AProductBetweenDequantizeAndQuantizeSumsIntegers) {
     EXPECT_EQ(first<Convolution>().weights.type, Type::I8);
 }
 
+TEST_F(Passes, StepsThatAreMadeUnsignedAndSignedAgainStayAsTheyAre) {
+    const Tensor steps = graph.addValue(image, Type::U8);
+    const Tensor back = graph.addValue(image, Type::I8);
+    graph.assign(steps, call("to_unsigned", {input(image, Type::I8)}));
+    graph.assign(back, call("to_signed", {steps}));
+    deliver(dequantized(back));
+    EXPECT_EQ(apply({skipUnsignedSteps, forwardViews}, 0), 2);
+}
+
 TEST_F(Passes, WeightsThatAreOnNoGridStayFloats) {
     deliver(convolve(dequantized(input(image, Type::I8))));
     EXPECT_EQ(apply({keepQuantized}), 3);

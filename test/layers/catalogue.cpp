@@ -176,6 +176,8 @@ Cases movementCases() {
         {{"Expand", {{"shape", ints({3, 2, 4, 5})}}}, {{2, 1, 5}}},
         {{"Gather", {{"axis", 2}}}, {image, {3, 4}}, 1, -1, 1, 1, 9},
         {{"GatherElements", {{"axis", 1}}}, {image, {2, 3, 9, 10}}, 1, -1, 1, 1, 6},
+        {{"CumSum", {{"axis", 3}, {"exclusive", 1}}}, {image}},
+        {{"Scatter", {{"axis", 1}, {"reduction", "add"}}}, {image, image, image}, 1, -1, 1, 1, 6},
         resize("nearest", "plain"),
         resize("nearest", "align_corners"),
         resize("nearest", "half_pixel_centers"),

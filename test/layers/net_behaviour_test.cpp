@@ -140,7 +140,7 @@ TEST(NetBehaviour, ALayerOutlivesItsNet) {
 TEST(NetBehaviour, WhatHasNoKernelRunsOnTheHostOrFailsInStrictMode) {
     NetSpec spec{{randomMat({2, 3, 4, 5})}};
     spec.then({"TanH"});
-    spec.then({"CumSum", {{"axis", 3}}});
+    spec.add({"Accum", {{"top_height", 8}, {"top_width", 10}}}, {1, 1});
     for (const int target : openCLTargets()) {
         cv::dnn::Net net = spec.build(target);
         EXPECT_TRUE(isClose(spec.run(net)[0], spec.reference()[0], target == DNN_TARGET_OPENCL ? fp32Tolerance : 1e-2));

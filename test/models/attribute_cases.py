@@ -15,6 +15,7 @@ import onnx
 import onnxruntime
 
 from attribute_draws import DRAWS
+from indexing_draws import INDEXING_DRAWS
 from one_operator import Case
 from reported_attributes import REPORTED
 
@@ -59,7 +60,7 @@ def main() -> None:
         build(case)
         if not write(case, folder / f"reported_{name}"):
             raise RuntimeError(f"ONNX Runtime rejects {name}")
-    for kind, draw in enumerate(DRAWS):
+    for kind, draw in enumerate(DRAWS + INDEXING_DRAWS):
         written = 0
         for attempt in range(20 * arguments.cases):
             case = Case([arguments.seed, kind, attempt])

@@ -131,7 +131,9 @@ def run_onnx(file: Path, inputs: Inputs) -> dict[str, np.ndarray]:
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.add_session_config_entry("session.x64quantprecision", "1")
     session = onnxruntime.InferenceSession(file, options)
-    outputs = session.run(None, {given.name: values for given, values in zip(session.get_inputs(), inputs, strict=True)})
+    outputs = session.run(
+        None, {given.name: values for given, values in zip(session.get_inputs(), inputs, strict=True)}
+    )
     return {given.name: values for given, values in zip(session.get_outputs(), outputs, strict=True)}
 
 

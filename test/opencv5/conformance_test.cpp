@@ -6,6 +6,8 @@
 
 #include <filesystem>
 #include <set>
+#include <sys/wait.h>
+#include <unistd.h>
 
 namespace ocl4dnn::test {
 namespace {
@@ -57,6 +59,16 @@ std::string failureOf(const std::string& stem, int target, Report& layers) {
     }
 }
 
+/// In a process of its own, since OpenCV crashes on some cases.
+int statusOnTheCpu(const std::string& stem) {
+    const pid_t child = fork();
+    if (Report layers; child == 0)
+        _exit(failureOf(stem, DNN_TARGET_CPU, layers).empty() ? 0 : 1);
+    int status = 0;
+    waitpid(child, &status, 0);
+    return status;
+}
+
 constexpr int parts = 8;
 
 } // namespace
@@ -68,6 +80,8 @@ TEST_P(Conformance, WhatPassesOnTheCpuPassesOnOpenCL) {
     if (suite == nullptr)
         GTEST_SKIP() << "OCL4DNN_TEST_SUITE is not set";
     cv::utils::logging::setLogLevel(cv::utils::logging::LOG_LEVEL_SILENT);
+    // A child has none of the pool's threads.
+    cv::setNumThreads(0);
     const char* wanted = std::getenv("OCL4DNN_TEST_CASES");
     std::set<std::string> stems;
     for (const auto& entry : std::filesystem::directory_iterator(std::string(suite) + "/conformance"))
@@ -82,10 +96,17 @@ TEST_P(Conformance, WhatPassesOnTheCpuPassesOnOpenCL) {
             continue;
         if (settingOr("OCL4DNN_TEST_VERBOSE", 0) > 1)
             std::cout << stem << std::endl;
-        if (!failureOf(stem, DNN_TARGET_CPU, layers).empty())
+        const int status = statusOnTheCpu(stem);
+        if (WIFSIGNALED(status))
             continue;
+        const std::string failure = failureOf(stem, DNN_TARGET_OPENCL, layers);
+        if (status != 0) {
+            if (failure.rfind("output ", 0) == 0)
+                std::cout << "  wrong on both targets: " << stem << ": " << failure << '\n';
+            continue;
+        }
         ++passing;
-        EXPECT_EQ(failureOf(stem, DNN_TARGET_OPENCL, layers), "") << stem;
+        EXPECT_EQ(failure, "") << stem;
         const auto host = std::find_if(layers.begin(), layers.end(), [](const LayerReport& layer) {
             return layer.place == Place::Host || layer.place == Place::Foreign;
         });
@@ -94,7 +115,8 @@ TEST_P(Conformance, WhatPassesOnTheCpuPassesOnOpenCL) {
             std::cout << "  on the host: " << stem << ": " << host->type << ": " << host->reason << '\n';
     }
     std::cout << "  " << passing << " pass on the CPU, and " << onDevice << " of them need no layer on the host\n";
-    EXPECT_GT(onDevice, passing / 2);
+    // The share is 0.9 over all parts.
+    EXPECT_GE(onDevice, 0.85 * passing);
 }
 
 INSTANTIATE_TEST_SUITE_P(Parts, Conformance, testing::Range(0, parts));

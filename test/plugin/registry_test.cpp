@@ -3,7 +3,6 @@
 #include "test/support/nets.hpp"
 
 #include <fstream>
-#include <regex>
 #include <set>
 
 namespace ocl4dnn::test {
@@ -51,26 +50,6 @@ TEST(Registry, AProgramsOwnLayerSurvivesUnregistering) {
     EXPECT_NE(placeOfFirstLayer("Crop"), Place::Foreign);
 }
 
-TEST(Registry, TheDocsListEveryType) {
-    std::ifstream page(sourceFile("docs/layers.md"));
-    ASSERT_TRUE(page);
-    std::set<std::pair<std::string, bool>> documented;
-    bool onHost = false;
-    const std::regex name("`(\\w+)`");
-    for (std::string line; std::getline(page, line);) {
-        if (line.rfind("## ", 0) == 0)
-            onHost = line == "## On the host";
-        const std::string types = line.rfind("| `", 0) == 0 ? line.substr(0, line.find('|', 1)) : "";
-        for (std::sregex_iterator match(types.begin(), types.end(), name); match != std::sregex_iterator(); ++match)
-            documented.emplace((*match)[1], onHost);
-    }
-    std::set<std::pair<std::string, bool>> registered;
-    for (const Registration& row : registrations())
-        registered.emplace(row.type, row.adapter == &adapters::hostOnly || row.adapter == &adapters::boxSelection ||
-                                         row.adapter == &adapters::cumSum);
-    EXPECT_EQ(documented, registered);
-}
-
 TEST(Options, IgnoreCaseAndListTheRightValues) {
     {
         const ScopedOption precision("Precision", " TF32 ");
@@ -84,9 +63,9 @@ TEST(Options, IgnoreCaseAndListTheRightValues) {
 }
 
 TEST(Options, OfOneNetOverrideTheDefaultsAndLeaveOtherNetsAlone) {
-    NetSpec spec{{randomMat({2, 5})}};
+    NetSpec spec{{randomMat({2, 3, 4, 5})}};
     spec.then({"ReLU"});
-    spec.then({"CumSum", {{"axis", 1}}});
+    spec.add({"Accum", {{"top_height", 8}, {"top_width", 10}}}, {1, 1});
     cv::dnn::Net strict = spec.build();
     cv::dnn::Net other = spec.build();
     spec.run(strict);

@@ -12,6 +12,22 @@ BUILD = Path(os.environ.get("OCL4DNN_BUILD", SOURCE / "build"))
 COMMAND = BUILD / "bin/ocl4dnn"
 DIGITS = SOURCE / "plugin/example/digits.onnx"
 SEVEN = ("--image", SOURCE / "plugin/example/seven.png", "--scale", "1/255")
+PRELOAD = BUILD / "lib/libocl4dnn_preload.so"
+CPP_PROGRAM = """
+#include <opencv2/dnn.hpp>
+#include <iostream>
+cv::dnn::Net aliveAtExit;
+int main(int, char** argv) try {
+    aliveAtExit = cv::dnn::readNet(argv[1]);
+    aliveAtExit.setInput(cv::dnn::blobFromImage(cv::Mat::eye(8, 8, CV_32F)));
+    const cv::Mat expected = aliveAtExit.forward().clone();
+    aliveAtExit.setPreferableTarget(std::stoi(argv[2]));
+    std::cout << (cv::norm(aliveAtExit.forward(), expected) < 1e-4 ? "True" : "False") << std::endl;
+} catch (const cv::Exception& error) {
+    std::cerr << error.err;
+    return 1;
+}
+"""
 
 
 def run(*words, status=0, cwd=None, **variables):

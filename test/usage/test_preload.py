@@ -5,9 +5,8 @@ import sys
 import cv2
 import pytest
 
-from conftest import BUILD, DIGITS, needed, run
+from conftest import CPP_PROGRAM, DIGITS, PRELOAD, needed, run
 
-PRELOAD = BUILD / "lib/libocl4dnn_preload.so"
 PYTHON_PROGRAM = """
 import cv2, numpy, sys
 net = cv2.dnn.readNet(sys.argv[1])
@@ -15,21 +14,6 @@ net.setInput(numpy.eye(8, dtype="f")[None, None])
 expected = net.forward()
 net.setPreferableTarget(int(sys.argv[2]))
 print(numpy.allclose(net.forward(), expected, atol=1e-4))
-"""
-CPP_PROGRAM = """
-#include <opencv2/dnn.hpp>
-#include <iostream>
-cv::dnn::Net aliveAtExit;
-int main(int, char** argv) try {
-    aliveAtExit = cv::dnn::readNet(argv[1]);
-    aliveAtExit.setInput(cv::dnn::blobFromImage(cv::Mat::eye(8, 8, CV_32F)));
-    const cv::Mat expected = aliveAtExit.forward().clone();
-    aliveAtExit.setPreferableTarget(std::stoi(argv[2]));
-    std::cout << (cv::norm(aliveAtExit.forward(), expected) < 1e-4 ? "True" : "False") << std::endl;
-} catch (const cv::Exception& error) {
-    std::cerr << error.err;
-    return 1;
-}
 """
 CPU, OPENCL = 0, 1
 

@@ -6,19 +6,19 @@
 namespace ocl4dnn::adapters {
 
 // formulas.cpp
-extern const Adapter clip, typedCast, floatTest, bitShift, triangle, oneHot;
+extern const Adapter clip, typedCast, bitCast, floatTest, bitShift, triangle, oneHot;
 
 // moving.cpp
 extern const Adapter transpose, onnxSlice, onnxConcat, onnxPad, centreCropPad;
 
 // windows.cpp
-extern const Adapter convolution2, convolutionInteger, onnxPooling, onnxUnpooling;
+extern const Adapter convolution2, convolutionInteger, causalConvolution, onnxPooling, onnxUnpooling;
 
 // statistics.cpp
 extern const Adapter batchNorm2, layerNorm2, rmsNorm, hardmax, classLoss;
 
 // attention.cpp
-extern const Adapter onnxAttention, scaledAttention, rotaryEmbedding;
+extern const Adapter onnxAttention, flexAttention, linearAttention, scaledAttention, rotaryEmbedding;
 
 // recurrence.cpp
 extern const Adapter onnxRecurrence;

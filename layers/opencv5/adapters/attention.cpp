@@ -13,7 +13,17 @@ Tensor byHead(const Tensor& tensor, int heads) {
     return tensor.reshaped({tensor.shape[0], tensor.shape[1], heads, tensor.shape[2] / heads}).permuted({0, 2, 1, 3});
 }
 
-/// ONNX's Attention as plain nodes, which the passes fuse. The heads that share keys get an axis of their own.
+/// The heads that share keys get an axis of their own.
+Tensor byGroup(const Tensor& heads, int groups) {
+    const Shape& shape = heads.shape;
+    return heads.reshaped({shape.at(0), groups, shape.at(1) / groups, shape.at(2), shape.at(3)});
+}
+
+float defaultScale(const Tensor& queries) {
+    return 1 / std::sqrt(static_cast<float>(queries.size(-1)));
+}
+
+/// ONNX's Attention as plain nodes, which the passes fuse.
 class AttentionBuilder {
 public:
     AttentionBuilder(Graph& graph, const LayerView& layer) : graph_(graph), layer_(layer), params_(layer.params) {}
@@ -29,7 +39,7 @@ public:
         scoreShape_ = {queries.shape[0], queries.shape[1], queries.shape[2], keys.shape[2]};
 
         Tensor scores = graph_.addValue(scoreShape_, Type::F32);
-        const auto scale = params_.get<float>("scale", 1 / std::sqrt(static_cast<float>(queries.shape[3])));
+        const auto scale = params_.get<float>("scale", defaultScale(queries));
         graph_.add(
             MatMul{grouped(queries), grouped(keys).transposed(), grouped(scores), call("mul", {Expr::sum(), scale})});
         show(0, scores);
@@ -44,9 +54,10 @@ public:
         const Tensor weights = graph_.addValue(scoreShape_, Type::F32);
         graph_.add(Normalization{Normalization::Mode::Softmax, scores, weights, 3, 4});
         const Tensor out = byHead(layer_.output(), queries.shape[1]);
-        const Tensor sums = mask ? graph_.addValue(out.shape, Type::F32) : out;
+        const bool mayBeBlind = mask || params_.get<int>("left_window_size", -1) >= 0;
+        const Tensor sums = mayBeBlind ? graph_.addValue(out.shape, Type::F32) : out;
         graph_.add(MatMul{grouped(weights), grouped(values), grouped(sums)});
-        if (!mask)
+        if (!mayBeBlind)
             return show(3, weights);
         // A query that may see no key gives zeros.
         const Expr isBlind = call("equal", {reduced(graph_, Reduction::Max, bias, {bias.rank() - 1}), -INFINITY});
@@ -59,9 +70,8 @@ private:
         for (const char* attribute : {"has_seqlens_k", "do_rotary", "shared_kv_buffer"})
             if (params_.get<bool>(attribute, false))
                 throw Unsupported(std::string("no kernel has attention with ") + attribute);
-        for (const char* attribute : {"local_window_size", "left_window_size", "right_window_size"})
-            if (params_.get<int>(attribute, -1) >= 0)
-                throw Unsupported(std::string("no kernel has attention with ") + attribute);
+        if (params_.get<int>("local_window_size", -1) >= 0)
+            throw Unsupported("no kernel has attention with local_window_size");
         if (layer_.inputCount() > 6 || layer_.blobCount() > 0)
             throw Unsupported("no kernel has attention with nonpad_kv_seqlen, or with constant keys");
     }
@@ -83,10 +93,7 @@ private:
     }
 
     Tensor grouped(const Tensor& heads) const {
-        if (sharedHeads_ == scoreShape_[1])
-            return heads;
-        const Shape& shape = heads.shape;
-        return heads.reshaped({shape[0], sharedHeads_, shape[1] / sharedHeads_, shape[2], shape[3]});
+        return sharedHeads_ == scoreShape_[1] ? heads : byGroup(heads, sharedHeads_);
     }
 
     /// What is added to the scores. Empty if nothing is.
@@ -94,11 +101,17 @@ private:
         if (mask && mask.size(-1) != scoreShape_[3])
             throw Unsupported("the mask is shorter than the keys");
         Expr bias = !mask ? Expr(0.0F) : mask.type == Type::Bool ? call("where", {mask, 0.0F, -INFINITY}) : Expr(mask);
-        if (params_.get<bool>("is_causal", false)) {
-            const Tensor scores = Tensor::slot(0, scoreShape_, Type::F32);
-            bias = call("where", {call("lessorequal", {countingAlong(scores, 3), countingAlong(scores, 2, pastLength)}),
-                                  bias, -INFINITY});
-        }
+        const Tensor scores = Tensor::slot(0, scoreShape_, Type::F32);
+        const auto limit = [&](const char* comparison, int reach) {
+            bias = call("where",
+                        {call(comparison, {countingAlong(scores, 3), countingAlong(scores, 2, pastLength + reach)}),
+                         bias, -INFINITY});
+        };
+        if (const int right = params_.get<bool>("is_causal", false) ? 0 : params_.get<int>("right_window_size", -1);
+            right >= 0)
+            limit("lessorequal", std::min(right, scoreShape_[3]));
+        if (const int left = params_.get<int>("left_window_size", -1); left >= 0)
+            limit("greaterorequal", -left);
         return bias.kind == Expr::Kind::Number ? Tensor() : computed(graph_, Type::F32, bias);
     }
 
@@ -113,6 +126,25 @@ private:
     Shape scoreShape_;
     int sharedHeads_ = 1;
 };
+
+/// Where the scores or the weights are modified, the importer makes a layer of each product.
+void lowerFlexAttention(Graph& graph, const LayerView& layer) {
+    const std::string stage = layer.word("stage", "");
+    if (stage.empty())
+        return AttentionBuilder(graph, layer).lower();
+    const Tensor& left = layer.floatInput(0);
+    const Tensor right = stage == "qk" ? layer.floatInput(1).transposed() : layer.floatInput(1);
+    const float scale = stage == "qk" ? layer.params.get<float>("scale", defaultScale(left)) : 1;
+    const int shared = right.shape.at(1);
+    graph.add(MatMul{byGroup(left, shared), byGroup(right, shared), byGroup(layer.output(), shared),
+                     call("mul", {Expr::sum(), scale})});
+}
+
+void checkLinearAttention(Graph& /*graph*/, const LayerView& layer) {
+    refuseIf(layer.params.get<int>("v_num_heads", 0) != 0, "v_num_heads",
+             "repeat the queries and keys for each value head");
+    throw Unsupported("the plugin has no kernel for this layer type");
+}
 
 void lowerScaledAttention(Graph& graph, const LayerView& layer) {
     const Tensor& queries = layer.floatInput(0);
@@ -151,6 +183,8 @@ void lowerRotaryEmbedding(Graph& graph, const LayerView& layer) {
 
 const Adapter onnxAttention{[](Graph& graph, const LayerView& layer) { AttentionBuilder(graph, layer).lower(); },
                             Adapter::TakesEmptyTensors};
+const Adapter flexAttention{lowerFlexAttention};
+const Adapter linearAttention{checkLinearAttention};
 const Adapter scaledAttention{lowerScaledAttention};
 const Adapter rotaryEmbedding{lowerRotaryEmbedding};
 

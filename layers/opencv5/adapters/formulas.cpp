@@ -1,5 +1,7 @@
 #include "layers/adapters/parts.hpp"
 #include "layers/opencv5/adapters/adapters.hpp"
+#include "layers/opencv5/adapters/narrow_types.hpp"
+#include "ocl4dnn/ops/elementwise.hpp"
 
 namespace ocl4dnn::adapters {
 namespace {
@@ -22,16 +24,25 @@ Expr expressClip(const LayerView& layer) {
 }
 
 Expr expressTypedCast(const LayerView& layer) {
-    // TensorProto.DataType
-    enum { Half = 10, LastPlain = 13 };
-    const int target = layer.params.get<int>("to", 1);
-    const Tensor& x = layer.input();
+    const Tensor& in = layer.input();
     const Type type = layer.output().type;
-    if (target > LastPlain)
-        throw Unsupported("no kernel rounds to bfloat16, or to a type of fewer than 16 bits");
-    if (target == Half)
-        return call("to_half", {x});
-    return isFloat(x.type) && !isFloat(type) && type != Type::Bool ? call("truncate", {x}) : x;
+    const Expr x = decoded(in);
+    if (const auto narrow =
+            narrowed(x, layer.params.get<int>("to", 1), layer.params.get<bool>("saturate", true), layer.output()))
+        return *narrow;
+    return (isFloat(in.type) || in.type >= Type::E4M3) && !isFloat(type) && type != Type::Bool ? call("truncate", {x})
+                                                                                               : x;
+}
+
+void planBitCast(Plan& plan, const LayerView& layer) {
+    const auto bitsOf = [](Tensor tensor) {
+        const int size = sizeOf(tensor.type);
+        tensor.type = size == 1 ? Type::U8 : size == 2 ? Type::U16 : size == 4 ? Type::I32 : Type::I64;
+        return tensor;
+    };
+    requireEqual("an input element's size", sizeOf(layer.input().type), "an output element's",
+                 sizeOf(layer.output().type));
+    planAssign(plan, bitsOf(layer.output()), bitsOf(layer.input()));
 }
 
 Expr expressFloatTest(const LayerView& layer) {
@@ -46,8 +57,6 @@ Expr expressFloatTest(const LayerView& layer) {
 }
 
 Expr expressBitShift(const LayerView& layer) {
-    if (layer.input().type == Type::I8)
-        throw Unsupported("no kernel shifts int8");
     return call(layer.params.get<int>("direction", 0) == 1 ? "shift_right" : "shift_left",
                 {layer.input(0), layer.input(1)});
 }
@@ -79,7 +88,8 @@ void lowerOneHot(Graph& graph, const LayerView& layer) {
 } // namespace
 
 const Adapter clip{formula<expressClip>};
-const Adapter typedCast{formula<expressTypedCast>, Adapter::TakesEmptyTensors};
+const Adapter typedCast{formula<expressTypedCast>, Adapter::TakesEmptyTensors | Adapter::TakesFloat8};
+const Adapter bitCast{routine<planBitCast>};
 const Adapter floatTest{formula<expressFloatTest>};
 const Adapter bitShift{formula<expressBitShift>};
 const Adapter triangle = Adapter{formula<expressTriangle>}.knowing({1});

@@ -1,4 +1,4 @@
-// ONNX's LSTM and GRU, whose weights are inputs.
+// ONNX's LSTM, GRU and RNN, whose weights are inputs.
 #include "layers/adapters/parts.hpp"
 #include "layers/opencv5/adapters/adapters.hpp"
 #include "ocl4dnn/ops/elementwise.hpp"
@@ -12,8 +12,7 @@ enum RecurrentInput { Sequence, InputWeights, StateWeights, Biases, Lengths, Ini
 class RecurrenceBuilder {
 public:
     RecurrenceBuilder(Graph& graph, const LayerView& layer)
-        : graph_(graph), layer_(layer), isLstm_(layer.params.type == "LSTM2"),
-          isBatchFirst_(layer.params.get<int>("layout", 0) == 1) {}
+        : graph_(graph), layer_(layer), isBatchFirst_(layer.params.get<int>("layout", 0) == 1) {}
 
     void lower() {
         if (layer_.blobCount() > 0 || layer_.floatInput().rank() != 3)
@@ -28,7 +27,12 @@ public:
         for (int direction = 0; direction < directions; ++direction) {
             const bool backwards = direction == 1 || layer_.word("direction", "") == "reverse";
             const Tensor out = graph_.addValue({in.shape[0], in.shape[1], units_}, Type::F32);
-            isLstm_ ? addLstm(in, direction, backwards, out) : addGru(in, direction, backwards, out);
+            if (layer_.params.type == "LSTM2")
+                addLstm(in, direction, backwards, out);
+            else if (layer_.params.type == "GRU")
+                addGru(in, direction, backwards, out);
+            else
+                addPlain(in, direction, backwards, out);
             graph_.assign(all.at(1, direction), out);
             if (layer_.outputs.size() > 1)
                 graph_.assign(swapped(layer_.outputs[1]).at(0, direction), out.at(0, backwards ? 0 : in.shape[0] - 1));
@@ -117,11 +121,35 @@ private:
         graph_.add(Routine{"GRU", inputs, {out}, plan});
     }
 
+    void addPlain(const Tensor& in, int direction, bool backwards, const Tensor& out) {
+        const cv::dnn::DictValue* names = layer_.params.ptr("activations");
+        const std::string name =
+            names != nullptr && names->size() > direction ? names->getStringValue(direction) : "Tanh";
+        if (name != "Tanh" && name != "Sigmoid" && name != "Relu")
+            throw Unsupported("the kernel has no activation " + name);
+        const Tensor projected = graph_.addValue(out.shape, Type::F32);
+        graph_.add(MatMul{in, layer_.floatInput(InputWeights).at(0, direction).transposed(), projected,
+                          call("add", {call("add", {Expr::sum(), biases(direction, 0)}), biases(direction, 1)})});
+        const auto plan = [=, clip = clip()](Plan& target, const auto& given, const auto& results) {
+            const int length = results[0].shape[0];
+            Tensor state = given[2];
+            for (int step = 0; step < length; ++step) {
+                const int time = backwards ? length - 1 - step : step;
+                const Expr sum = call("clip", {call("add", {Expr::sum(), given[0].at(0, time)}), -clip, clip});
+                const Expr result =
+                    name == "Relu" ? call("max", {sum, 0.0F}) : call(name == "Tanh" ? "tanh" : "sigmoid", {sum});
+                planMatMul(target, {state, given[1].transposed(), results[0].at(0, time), result});
+                state = results[0].at(0, time);
+            }
+        };
+        const Tensor first = initial(InitialState, direction).broadcast({in.shape[1], units_});
+        graph_.add(Routine{"RNN", {projected, layer_.input(StateWeights).at(0, direction), first}, {out}, plan});
+    }
+
     float clip() const { return layer_.params.get<float>("clip", INFINITY); }
 
     Graph& graph_;
     const LayerView& layer_;
-    bool isLstm_;
     bool isBatchFirst_;
     int units_ = 0;
 };

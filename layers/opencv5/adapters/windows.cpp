@@ -66,6 +66,32 @@ void lowerIntegerConvolution(Graph& graph, const LayerView& layer) {
     graph.add(Routine{"ConvInteger", {centred(0, 1), centred(1, 0)}, {layer.output()}, plan});
 }
 
+/// A depthwise convolution over the past and the input together.
+void lowerCausalConvolution(Graph& graph, const LayerView& layer) {
+    const Tensor& in = layer.floatInput();
+    const Tensor& weights = layer.floatInput(1);
+    requireEqual("the input's rank", in.rank(), "that of a sequence", 3);
+    Window window;
+    window.size[2] = weights.size(-1);
+    window.dilation[2] = layer.params.get<int>("dilation", 1);
+    const int history = elementCount({window.size[2] - 1, window.dilation[2]});
+    if (window.dilation[2] < 1)
+        reject("the dilation must be positive");
+    const Tensor joined = graph.addValue({in.shape[0], in.shape[1], history + in.shape[2]}, Type::F32);
+    if (history > 0)
+        graph.assign(joined.sliced(2, 0, history), layer.optionalInput(3) ? Expr(layer.input(3)) : Expr(0.0F));
+    graph.assign(joined.sliced(2, history, in.shape[2]), in);
+    Expr epilogue = layer.optionalInput(2) ? call("add", {Expr::sum(), alongAxis(layer.input(2), in, 1)}) : Expr::sum();
+    if (layer.word("activation", "none") != "none")
+        epilogue = call("swish", {epilogue});
+    graph.add(Convolution{joined, weights, layer.output(), window, epilogue});
+    if (history > 0 && layer.outputs.size() > 1) {
+        requireShape(layer.outputs[1], {in.shape[0], in.shape[1], history}, "dilation",
+                     "put zeros between the weights instead");
+        graph.assign(layer.outputs[1], joined.sliced(2, in.shape[2], history));
+    }
+}
+
 OnnxWindow poolingWindow(const LayerView& layer) {
     return onnxWindow(layer, layer.integers("kernel_size"));
 }
@@ -118,6 +144,7 @@ void planOnnxUnpooling(Plan& plan, const LayerView& layer) {
 
 } // namespace
 
+const Adapter causalConvolution{lowerCausalConvolution, Adapter::TakesEmptyTensors};
 const Adapter onnxUnpooling = Adapter{routine<planOnnxUnpooling>}.knowing({2}).shapedBy(unpooledShape);
 const Adapter convolution2 = Adapter{lowerOnnxConvolution}.shapedBy(convolutionShape);
 const Adapter convolutionInteger = Adapter{lowerIntegerConvolution}.shapedBy(convolutionShape);
