@@ -202,11 +202,13 @@ void LayerState::checkBeforeOpenCVRuns(cv::InputArrayOfArrays inputArrays, cv::I
     if (settings().strict && !netsKeepOpenCL())
         CV_Error(cv::Error::StsNotImplemented, layer + "strict mode forbids running on the CPU target, to which OpenCV "
                                                        "moves every net here; see `ocl4dnn info`");
+    bool hasHalves = realDepth(outputArrays.depth(0)) == CV_16F;
     for (int input = 0; input < static_cast<int>(inputArrays.total()); ++input)
-        if (realDepth(inputArrays.depth(input)) == CV_16F && realDepth(outputArrays.depth(0)) != CV_16F)
-            CV_Error(cv::Error::StsNotImplemented,
-                     layer + "ocl4dnn refuses an input that OpenCV has left in halves since the FP16 target; load the "
-                             "model again for this target");
+        hasHalves |= realDepth(inputArrays.depth(input)) == CV_16F;
+    if (hasHalves && hasLeftFp16_)
+        CV_Error(cv::Error::StsNotImplemented,
+                 layer + "ocl4dnn refuses blobs that OpenCV has left in halves since the FP16 target; load the "
+                         "model again for this target");
 }
 
 void LayerState::forward(cv::InputArrayOfArrays inputArrays, cv::OutputArrayOfArrays outputArrays,

@@ -110,6 +110,7 @@ void LayerState::finalize(cv::InputArrayOfArrays inputArrays, cv::OutputArrayOfA
 }
 
 void LayerState::reset() {
+    hasLeftFp16_ |= facade_.publicLayer().preferableTarget == cv::dnn::DNN_TARGET_OPENCL_FP16;
     inputs_.clear();
     outputs_.clear();
     setUp_.reset();

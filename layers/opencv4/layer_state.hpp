@@ -119,6 +119,8 @@ private:
     std::string refusal_;
     std::string hostReason_;
     bool hostIsSetUp_ = false;
+    /// Whether an earlier set-up was for the FP16 target.
+    bool hasLeftFp16_ = false;
 };
 
 /// Null for a layer that is not the plugin's.

@@ -84,12 +84,12 @@ TEST_F(Tuning, AChoiceStoredByVersion020StillApplies) {
     const ScopedOption portable("float_kernel", "portable");
     write("ocl4dnn-tuning\t1\ndevice\t" + device.name + '\t' + device.driver +
           "\nproduct fma types=f32,f32,f32 batches=1 rows=32 columns=64 channels=16 gathers=1 addend=0 variable=01 "
-          "out=[1,8,8] window=[1,3,3] stride=[1,1,1] dilation=[1,1,1] pad=[0,1,1]\tfma/128x128x16/8x8/1\nend\n");
+          "out=[1,8,8] window=[1,3,3] stride=[1,1,1] dilation=[1,1,1] pad=[0,1,1]\tfma/64x64x8/8x8/1\nend\n");
     NetSpec spec{{randomMat({1, 16, 8, 8})}};
     spec.then(convolutionSpec(16, 32, 3));
     cv::dnn::Net net = spec.build();
     EXPECT_TRUE(isClose(spec.run(net)[0], spec.reference()[0], fp32Tolerance));
-    EXPECT_EQ(report(net)[0].tile, "fma/128x128x16/8x8/1");
+    EXPECT_EQ(report(net)[0].tile, "fma/64x64x8/8x8/1");
 }
 
 TEST_F(Tuning, ADamagedFileIsIgnoredWithOneWarningAndKept) {
