@@ -120,10 +120,15 @@ Tensor withRank(const Tensor& input, int rank) {
 }
 
 /// Inputs may have fewer channels than the output. Each range of channels combines the inputs that reach it.
-void lowerEltwise(Graph& graph, const LayerView& layer) {
-    const Tensor& out = layer.output();
+void lowerEltwise(Graph& graph, const LayerView& given) {
+    const Tensor& out = given.output();
     if (out.rank() < 2)
         throw Unsupported("the output has no channel axis");
+    // Of a QLinearAdd or QLinearMul, the importer lists a constant's scale second, but leaves the inputs' order.
+    LayerView layer = given;
+    if (layer.isOnnx() && isQuantized(layer) && layer.inputCount() == 2 &&
+        layer.params.get<bool>("constant_first", layer.input(0).isConstant()))
+        std::swap(layer.inputs[0], layer.inputs[1]);
     std::set<int> ends;
     for (int i = 0; i < layer.inputCount(); ++i)
         ends.insert(std::min(withRank(layer.input(i), 2).shape[1], out.shape[1]));

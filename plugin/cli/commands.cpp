@@ -89,8 +89,15 @@ Timing timeOpenCVsLayers(const Arguments& arguments) {
 /// OpenCV's own OpenCL layers run last, since they can crash.
 void compareWithOpenCV(const Arguments& arguments, const Timing& plugin) {
     unregisterLayers();
-    Model onCpu(arguments, cv::dnn::DNN_TARGET_CPU);
-    const Timing cpu = timeForwards(onCpu, arguments.runs);
+    Timing cpu;
+    try {
+        Model onCpu(arguments, cv::dnn::DNN_TARGET_CPU);
+        cpu = timeForwards(onCpu, arguments.runs);
+    } catch (const cv::Exception& error) {
+        printTiming("ocl4dnn", plugin, "");
+        std::cout << "  OpenCV CPU     failed: " << inOneLine(error.err) << '\n';
+        return;
+    }
     printTiming("ocl4dnn", plugin, difference(plugin.outputs, cpu.outputs));
     printTiming("OpenCV CPU", cpu, "");
     if (!arguments.comparesWithOpenCL)
@@ -103,7 +110,7 @@ void compareWithOpenCV(const Arguments& arguments, const Timing& plugin) {
         const Timing stock = timeOpenCVsLayers(arguments);
         printTiming("OpenCV OpenCL", stock, difference(stock.outputs, cpu.outputs));
     } catch (const cv::Exception& error) {
-        std::cout << "  OpenCV OpenCL  failed: " << error.err << '\n';
+        std::cout << "  OpenCV OpenCL  failed: " << inOneLine(error.err) << '\n';
     }
 }
 

@@ -1,10 +1,10 @@
 #include "plugin/cli/commands.hpp"
+#include "plugin/cli/summary.hpp"
 
 #include <CL/cl.h>
 #include <ocl4dnn/plugin.hpp>
 
 #include <iostream>
-#include <regex>
 
 namespace {
 
@@ -26,8 +26,7 @@ void allowAnyDevice() {
 }
 
 int reportFailure(const std::string& message) {
-    // OpenCV's messages run over several lines that start with '>', and quote names from the model.
-    std::cerr << "ocl4dnn: " << std::regex_replace(message, std::regex(R"([\x00-\x1f][\x00-\x20>]*)"), " ") << '\n';
+    std::cerr << "ocl4dnn: " << ocl4dnn::cli::inOneLine(message) << '\n';
     return 1;
 }
 

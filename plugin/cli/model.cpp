@@ -1,6 +1,7 @@
 #include "plugin/cli/model.hpp"
 
 #include "plugin/cli/darknet.hpp"
+#include "plugin/cli/summary.hpp"
 #include "plugin/onnx/model_file.hpp"
 
 #include <ocl4dnn/plugin.hpp>
@@ -9,7 +10,6 @@
 
 #include <filesystem>
 #include <fstream>
-#include <regex>
 
 namespace ocl4dnn::cli {
 namespace {
@@ -61,7 +61,7 @@ std::string whyEmpty(cv::dnn::Net& net) {
     try {
         net.setInput(cv::Mat());
     } catch (const cv::Exception& error) {
-        return std::regex_replace(error.err, std::regex(R"((^|\n)> |\s)"), " ");
+        return error.err;
     }
     return "it has no layers";
 }
@@ -155,10 +155,10 @@ cv::dnn::Net readModel(const Arguments& arguments) {
         const QuietLog quiet;
         net = ocl4dnn::readNet(arguments.model, arguments.config, frameworkOf(arguments.model));
         if (net.empty())
-            fail(whyEmpty(net));
+            fail(inOneLine(whyEmpty(net)));
     } catch (const cv::Exception& error) {
         const bool isSoundOnnx = frameworkOf(arguments.model) == "onnx" && !onnx::read(arguments.model).nodes.empty();
-        fail("OpenCV " CV_VERSION " cannot load " + arguments.model + ": " + error.err +
+        fail("OpenCV " CV_VERSION " cannot load " + arguments.model + ": " + inOneLine(error.err) +
              (isSoundOnnx && CV_VERSION_MAJOR < 5
                   ? ". Fixed shapes often cure that: onnxslim MODEL FIXED.onnx --input-shapes "
                     "NAME:1,3,224,224. OpenCV 5 also loads more."

@@ -5,6 +5,7 @@
 #include <fstream>
 #include <iostream>
 #include <numeric>
+#include <regex>
 
 namespace ocl4dnn::cli {
 namespace {
@@ -79,6 +80,11 @@ void printTotals(const Report& layers) {
               << cv::format("Kernels: %zu launches, %.3f ms on the device\n", launches, microseconds / 1000);
     if (!outside.empty() && launches > 0)
         std::cout << '\n' << toTable(outside);
+}
+
+std::string inOneLine(const std::string& message) {
+    const std::string line = std::regex_replace(message, std::regex(R"((^>|[\x00-\x1f])[\x00-\x20>]*)"), " ");
+    return line.substr(std::min(line.find_first_not_of(' '), line.size()));
 }
 
 } // namespace ocl4dnn::cli

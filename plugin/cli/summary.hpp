@@ -14,4 +14,7 @@ void printOutput(size_t index, const cv::Mat& output, const std::vector<std::str
 /// How many layers ran where, and each that did not run in the plugin.
 void printTotals(const Report& layers);
 
+/// OpenCV's messages run over several lines that start with '>', and quote names from the model.
+std::string inOneLine(const std::string& message);
+
 } // namespace ocl4dnn::cli

@@ -185,6 +185,7 @@ private:
             if (operand == nullptr)
                 return;
             recoverShape(*operand);
+            recovered_.set("constant_first", constant(node.input(0)) != nullptr);
             refuseIf(operand->shape.size() == 2 && operand->shape[0] > 1 && operand->shape[1] > 1, node,
                      "the order of a constant with two axes", "quantize the model in the QDQ form");
         }

@@ -415,9 +415,10 @@ def quantized_layer(case: Case) -> None:
         other = (
             grid.input(broadcast_shape(case, shape, 4))
             if case.one_of(False, True)
-            else grid.constant(broadcast_shape(case, shape))
+            else grid.constant(case.one_of(shape, broadcast_shape(case, shape)))
         )
-        grid.finish(case.one_of("QLinearAdd", "QLinearMul"), *source, *other, *grid.parameters(), domain=MICROSOFT)
+        operands = case.one_of([*source, *other], [*other, *source])
+        grid.finish(case.one_of("QLinearAdd", "QLinearMul"), *operands, *grid.parameters(), domain=MICROSOFT)
     elif kind == "pooling":
         attributes = window(case, 2, dilates=False)
         grid.finish(

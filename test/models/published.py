@@ -20,11 +20,9 @@ import numpy as np
 import onnx
 import onnxruntime
 import torch
-from ai_edge_litert.interpreter import Interpreter
 from huggingface_hub import hf_hub_download
 from PIL import Image
 from skimage import data
-from ultralytics import YOLO
 
 from architectures import untrained
 
@@ -49,6 +47,8 @@ def from_hub(repository: str, name: str) -> Callable[[Path], object]:
 
 def export_yolo(target: Path) -> None:
     """With random weights, by its makers' exporter."""
+    from ultralytics import YOLO
+
     model = YOLO("yolov8n.yaml")
     untrained(lambda: model.model, (2, 3, 64, 64))
     model.model.pt_path = str(target.with_suffix(".pt"))
@@ -139,6 +139,8 @@ def run_onnx(file: Path, inputs: Inputs) -> dict[str, np.ndarray]:
 
 def run_tflite(file: Path, inputs: Inputs) -> dict[str, np.ndarray]:
     """With the channels first, as OpenCV has them."""
+    from ai_edge_litert.interpreter import Interpreter
+
     interpreter = Interpreter(str(file))
     interpreter.allocate_tensors()
     interpreter.set_tensor(interpreter.get_input_details()[0]["index"], inputs[0].transpose(0, 2, 3, 1))
@@ -150,11 +152,15 @@ def run_tflite(file: Path, inputs: Inputs) -> dict[str, np.ndarray]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    folder = parser.parse_args().folder / "dynamic"
+    parser.add_argument("names", nargs="*", help="all by default")
+    arguments = parser.parse_args()
+    folder = arguments.folder / "dynamic"
     folder.mkdir(parents=True, exist_ok=True)
     onnxruntime.set_default_logger_severity(3)
     torch.manual_seed(0)
     for name, (fetch, runs) in models().items():
+        if arguments.names and name not in arguments.names:
+            continue
         file = folder / name
         if not file.exists():
             fetch(file)

@@ -69,6 +69,16 @@ def quantized(case: Case, operator: str, values: np.ndarray, constant: Any, zero
     case.node("DequantizeLinear", case.node(operator, steps, *unit, *operand, *unit, **attributes), *unit)
 
 
+def constant_first(case: Case) -> None:
+    """As in the head of a quantized YOLOv8."""
+    zero, shape = case.constant(0, np.int8), (1, 2, 3)
+    steps = case.node("QuantizeLinear", case.input(shape, -20, 20), case.constant(0.25), zero)
+    constant = case.constant(np.arange(6).reshape(shape), np.int8)
+    operands = (constant, case.constant(2), case.constant(1, np.int8), steps, case.constant(0.25), zero)
+    total = case.node("QLinearAdd", *operands, case.constant(0.25), zero, domain="com.microsoft")
+    case.node("DequantizeLinear", total, case.constant(0.25), zero)
+
+
 def unsigned_by_default(case: Case) -> None:
     case.node(
         "DequantizeLinear",
@@ -108,4 +118,5 @@ REPORTED: dict[str, Callable[[Case], object]] = {
     "right_quantized_broadcast": lambda case: quantized(
         case, "QLinearAdd", np.zeros([2, 2, 1, 1]), np.reshape([1, 2], [1, 2, 1, 1]), 0, domain="com.microsoft"
     ),
+    "right_constant_first": constant_first,
 }

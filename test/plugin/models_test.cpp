@@ -114,6 +114,19 @@ TEST(Models, QuantizedTfLiteComputesInInt8) {
     EXPECT_EQ(net.getLayersCount("ConvolutionInt8"), 2);
 }
 
+TEST(Models, TheDirectionClassifierGivesProbabilitiesAtBatch4) {
+    const char* folder = std::getenv("OCL4DNN_TEST_SUITE");
+    if (folder == nullptr || !OCL4DNN_OPENCV_SINCE(10))
+        GTEST_SKIP() << "OCL4DNN_TEST_SUITE is not set, or this OpenCV's importer rejects the model";
+    const std::string stem = std::string(folder) + "/dynamic/ocr_direction";
+    cv::dnn::Net net = readNet(stem + ".onnx");
+    net.setPreferableTarget(DNN_TARGET_OPENCL);
+    // OpenCV 4 puts an axis of size 1 between the two.
+    const Array scores = Array(forwardAll(net, cv::dnn::readTensorFromONNX(stem + ".1.input0.pb"))[0]).reshaped({4, 2});
+    EXPECT_TRUE(isClose(scores, Array(cv::dnn::readTensorFromONNX(stem + ".1.output0.pb")), 1e-4));
+    EXPECT_TRUE(ranOnDevice(net));
+}
+
 class PublishedModel : public testing::TestWithParam<const char*> {};
 
 TEST_P(PublishedModel, MatchesTheCpuAndStaysOnTheDevice) {

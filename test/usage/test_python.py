@@ -34,6 +34,32 @@ def test_options_and_the_report(plugin):
     assert ["depthwise"] in [layer.kernels for layer in layers]
 
 
+def test_a_foreign_layer_is_reported_and_fails_strict_mode(plugin):
+    class Doubling:
+        def __init__(self, params, blobs):
+            pass
+
+        def getMemoryShapes(self, inputs):
+            return inputs
+
+        def forward(self, inputs):
+            return [2 * inputs[0]]
+
+    cv2.dnn_registerLayer("Doubling", Doubling)
+    net = cv2.dnn.readNetFromCaffe(
+        b'input: "x" layer { name: "a" type: "TanH" bottom: "x" top: "a" }'
+        b'layer { name: "b" type: "Doubling" bottom: "a" top: "b" }'
+    )
+    net.setPreferableTarget(cv2.dnn.DNN_TARGET_OPENCL)
+    net.setInput(np.ones((1, 1, 2, 2), np.float32))
+    plugin.set_option("strict", False)
+    assert np.allclose(net.forward(), 2 * np.tanh(1))
+    assert [(layer.name, layer.place) for layer in plugin.report()] == [("a", "device"), ("b", "foreign")]
+    plugin.set_option("strict", True)
+    with pytest.raises(cv2.error, match=r"strict.*Doubling"):
+        net.forward()
+
+
 @pytest.mark.parametrize("ending", ["", "ocl4dnn.disable()", "ocl4dnn.disable(); net.forward(); sys.exit(0)"])
 def test_exit_is_clean_with_a_net_alive(ending):
     program = f"""
