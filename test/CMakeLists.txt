@@ -35,6 +35,10 @@ endforeach()
 
 add_test(NAME SmallDevice COMMAND ocl4dnn_tests --gtest_filter=Devices.*:Models.TheExample*)
 set_tests_properties(SmallDevice PROPERTIES ENVIRONMENT "OPENCL_LAYERS=$<TARGET_FILE:ocl4dnn_spy>;OCL4DNN_SPY_SMALL=1")
+if(front_end STREQUAL opencv5)
+    add_test(NAME DiscreteDevice COMMAND ocl4dnn_tests --gtest_filter=Net5.LargeArrays*)
+    set_tests_properties(DiscreteDevice PROPERTIES ENVIRONMENT "OPENCL_LAYERS=$<TARGET_FILE:ocl4dnn_spy>;OCL4DNN_SPY_DISCRETE=1")
+endif()
 
 # The products as users meet them. This must be the Python whose cv2 uses the OpenCV that was found.
 set(OCL4DNN_TEST_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with pytest and cv2")

@@ -6,11 +6,11 @@ namespace ocl4dnn {
 
 bool SteadyMemory::use(const cv::Mat& array) {
     const size_t bytes = array.total() * array.elemSize();
-    if (held_.data != array.data) {
+    if (!lock_ || held_.data != array.data || !lock_->covers(bytes)) {
         lock_.reset();
         held_ = LockedMemory::pays(bytes) ? array : cv::Mat();
-    } else if (!lock_ || !lock_->covers(bytes)) {
-        lock_.emplace(array.data, bytes);
+        if (!held_.empty())
+            lock_.emplace(array.data, bytes);
     }
     return lock_.has_value();
 }

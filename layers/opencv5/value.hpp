@@ -29,7 +29,7 @@ struct Operand {
     Shape kernelShape() const { return shape.dims > 0 ? Shape(shape.begin(), shape.end()) : Shape{1}; }
 };
 
-/// Keeps a large array locked from its second transfer on. Most others are used only once.
+/// Keeps a large input or output of the net locked. OpenCV uses the same memory for those in each forward.
 class SteadyMemory {
 public:
     /// Returns whether it is locked.

@@ -116,13 +116,20 @@ TEST(Net5, ReturnsTensorsFromInside) {
     EXPECT_TRUE(isClose(net.forward(), stock.forward(), fp32Tolerance));
 }
 
-TEST(Net5, LeavesEarlierOutputsAlone) {
-    cv::dnn::Net net = convolutionToRows().load();
-    const cv::Mat first = resultOf(net, randomMat({1, 3, 128, 128}));
-    const cv::Mat copy = first.clone();
-    for (int run = 0; run < 3; ++run)
-        resultOf(net, randomMat({1, 3, 128, 128}));
-    EXPECT_TRUE(isClose(first, copy, 0));
+TEST(Net5, LargeArraysArriveWholeAndEarlierOutputsStay) {
+    cv::dnn::Net net = OnnxWriter().input("x").node("Neg", {"x"}, {"y"}).output("y").load();
+    Spy* spy = Spy::find();
+    ASSERT_NE(spy, nullptr);
+    std::vector<std::pair<cv::Mat, cv::Mat>> runs;
+    for (const int rows : {300, 300, 2, 900, 400, 900}) {
+        const cv::Mat x = randomMat({rows, 500});
+        spy->resetCounts();
+        runs.emplace_back(resultOf(net, x), -x);
+    }
+    EXPECT_EQ(spy->calls[Spy::CreateBuffer], 0);
+    for (const auto& [actual, expected] : runs)
+        EXPECT_TRUE(isClose(actual, expected, 0));
+    EXPECT_TRUE(ranOnDevice(net));
 }
 
 TEST(Net5, KeepsIntegersExact) {

@@ -2,6 +2,8 @@
 #include "test/support/nets.hpp"
 #include "test/support/spy.hpp"
 
+#include <opencv2/core/ocl.hpp>
+
 #include <filesystem>
 #include <fstream>
 
@@ -73,7 +75,9 @@ TEST_P(Dynamic, MatchesItsRuntimeAtEachSize) {
             EXPECT_EQ(spy->calls[Spy::CreateKernel], 0);
         }
         EXPECT_TRUE(ranOnDevice(net, GetParam().hostTypes));
-        if (GetParam().hostTypes.empty()) {
+        // Locking new memory maps it, which counts as a read.
+        if (GetParam().hostTypes.empty() &&
+            (&run == &runs.back() || cv::ocl::Device::getDefault().hostUnifiedMemory())) {
             EXPECT_EQ(spy->calls[Spy::Read], static_cast<int64_t>(outputs.size()));
         }
     }

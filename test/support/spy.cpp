@@ -38,6 +38,8 @@ void count() {
     hooks.*Function = counted<Function, Kind>;
 }
 
+/// With OCL4DNN_SPY_DISCRETE, the device claims memory of its own.
+const bool isDiscrete = std::getenv("OCL4DNN_SPY_DISCRETE") != nullptr;
 /// With OCL4DNN_SPY_SMALL, the device has the smallest limits that are supported, and enforces them.
 const bool isSmall = std::getenv("OCL4DNN_SPY_SMALL") != nullptr;
 constexpr size_t smallGroup = 64;
@@ -48,6 +50,8 @@ cl_int deviceInfo(cl_device_id device, cl_device_info what, size_t size, void* v
     const cl_int status = driver->clGetDeviceInfo(device, what, size, value, sizeOut);
     if (isSmall && value != nullptr && (what == CL_DEVICE_LOCAL_MEM_SIZE || what == CL_DEVICE_MAX_MEM_ALLOC_SIZE))
         *static_cast<cl_ulong*>(value) = what == CL_DEVICE_LOCAL_MEM_SIZE ? smallLocalBytes : smallAllocation;
+    if (isDiscrete && value != nullptr && what == CL_DEVICE_HOST_UNIFIED_MEMORY)
+        *static_cast<cl_bool*>(value) = CL_FALSE;
     return status;
 }
 
