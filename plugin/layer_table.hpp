@@ -173,7 +173,7 @@ constexpr Registration rows[] = {
     // No kernel. They are listed so that they run with OpenCV's CPU code, and so that strict mode sees them.
     {"ROIPooling", wrapAs<dnn::PoolingLayer>, &adapters::hostOnly},
     {"PSROIPooling", wrapAs<dnn::PoolingLayer>, &adapters::hostOnly},
-    {"Accum", wrapAs<dnn::AccumLayer>, &adapters::hostOnly},
+    {"Accum", wrapAs<dnn::AccumLayer>, &adapters::accum},
     {"Correlation", wrapAs<dnn::CorrelationLayer>, &adapters::hostOnly},
     {"DataAugmentation", wrapAs<dnn::DataAugmentationLayer>, &adapters::hostOnly},
     {"FlowWarp", wrapAs<dnn::FlowWarpLayer>, &adapters::hostOnly},

@@ -41,7 +41,7 @@ extern const Adapter resize;
 extern const Adapter attention, lstm, gru;
 
 // detection.cpp
-extern const Adapter constant, priorBox, region, boxSelection, hostOnly, random;
+extern const Adapter constant, priorBox, region, boxSelection, accum, hostOnly, random;
 
 // quantized.cpp
 extern const Adapter quantize, dequantize, requantize, activationInt8, batchNormInt8;

@@ -64,8 +64,16 @@ void planRegionLayer(Plan& plan, const LayerView& layer) {
     planRegion(plan, problem);
 }
 
+/// OpenCV's code joins the inputs as though there were one image.
+void checkAccum(Graph& /*graph*/, const LayerView& layer) {
+    const int joined = layer.inputCount() - (layer.word("have_reference", "false") == "true" ? 1 : 0);
+    refuseIf(joined > 1 && layer.input().shape[0] > 1, "a batch of several images", "run one at a time");
+    throw Unsupported("the plugin has no kernel for this layer type");
+}
+
 } // namespace
 
+const Adapter accum{checkAccum};
 const Adapter constant{nullptr, 0, constantBlob};
 const Adapter priorBox{nullptr, 0, priorBoxes};
 const Adapter region{routine<planRegionLayer>, 0, nullptr, nullptr, suppressionThreshold};

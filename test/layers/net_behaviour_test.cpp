@@ -138,7 +138,7 @@ TEST(NetBehaviour, ALayerOutlivesItsNet) {
 }
 
 TEST(NetBehaviour, WhatHasNoKernelRunsOnTheHostOrFailsInStrictMode) {
-    NetSpec spec{{randomMat({2, 3, 4, 5})}};
+    NetSpec spec{{randomMat({1, 3, 4, 5})}};
     spec.then({"TanH"});
     spec.add({"Accum", {{"top_height", 8}, {"top_width", 10}}}, {1, 1});
     for (const int target : openCLTargets()) {
@@ -149,6 +149,13 @@ TEST(NetBehaviour, WhatHasNoKernelRunsOnTheHostOrFailsInStrictMode) {
         const ScopedOption strict("strict", "1");
         EXPECT_TRUE(throwsWith([&] { spec.run(net); }, {"\"layer2\"", "no kernel for this layer type"}));
     }
+}
+
+TEST(NetBehaviour, AnAccumOfSeveralImagesIsRefused) {
+    NetSpec spec{{randomMat({2, 3, 4, 5})}};
+    spec.add({"Accum"}, {0, 0});
+    cv::dnn::Net net = spec.build();
+    EXPECT_TRUE(throwsWith([&] { spec.run(net); }, {"ocl4dnn refuses a batch", "one at a time"}));
 }
 
 TEST(NetBehaviour, AForeignLayerIsReportedWithoutTheNetAndFailsStrictMode) {

@@ -34,8 +34,8 @@ TEST(Registry, TheDocsListEveryType) {
     for (const Registration& row : registrations()) {
         const auto entry = documented.extract(row.type);
         ASSERT_FALSE(entry.empty()) << row.type;
-        const bool hasNoKernel = row.adapter == &adapters::hostOnly || row.adapter == &adapters::random ||
-                                 row.adapter == &adapters::boxSelection;
+        const bool hasNoKernel = row.adapter == &adapters::hostOnly || row.adapter == &adapters::accum ||
+                                 row.adapter == &adapters::random || row.adapter == &adapters::boxSelection;
         if (hasNoKernel || !OCL4DNN_OPENCV_5) {
             EXPECT_EQ(entry.mapped(), hasNoKernel) << row.type;
         }

@@ -63,7 +63,7 @@ TEST(Options, IgnoreCaseAndListTheRightValues) {
 }
 
 TEST(Options, OfOneNetOverrideTheDefaultsAndLeaveOtherNetsAlone) {
-    NetSpec spec{{randomMat({2, 3, 4, 5})}};
+    NetSpec spec{{randomMat({1, 3, 4, 5})}};
     spec.then({"ReLU"});
     spec.add({"Accum", {{"top_height", 8}, {"top_width", 10}}}, {1, 1});
     cv::dnn::Net strict = spec.build();
