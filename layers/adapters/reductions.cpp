@@ -61,8 +61,8 @@ void planCumulation(Plan& plan, const LayerView& layer) {
         throw Unsupported("the axis is an input");
     }
     const std::vector<int> axis = layer.knownIntegers(1, "axis");
-    const Scan scan{layer.params.type == "CumProd", layer.params.get<bool>("exclusive", false),
-                    layer.params.get<bool>("reverse", false)};
+    const Scan scan{layer.params.type == "CumProd", layer.params.get<int>("exclusive", 0) == 1,
+                    layer.params.get<int>("reverse", 0) == 1};
     planScan(plan, scan, layer.input(), layer.axis(axis.empty() ? 0 : axis[0]), layer.output());
 }
 
