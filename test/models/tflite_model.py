@@ -103,7 +103,7 @@ class QuantizedModel:
 
     def serialize(self):
         ends = np.array([0, len(self.tensors) - 1], np.int32)
-        graph = {0: self.tensors, 1: ends[:1], 2: ends[1:], 3: self.operators}
+        graph = {0: self.tensors, 1: ends[:1], 2: ends[1:], 3: self.operators, 4: "main"}
         builder = flatbuffers.Builder()
         builder.Finish(write(builder, {0: 3, 1: self.codes, 2: [graph], 4: self.buffers}), b"TFL3")
         return bytes(builder.Output())

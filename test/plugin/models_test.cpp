@@ -86,6 +86,8 @@ TEST_P(Suite, MatchesOnnxRuntimeAndStaysOnTheDevice) {
         GTEST_SKIP() << "OCL4DNN_TEST_SUITE is not set";
     const std::string name = GetParam();
     const std::string stem = std::string(folder) + '/' + name;
+    if (OCL4DNN_OPENCV_5 && name == "resnet50_qdq")
+        GTEST_SKIP() << "OpenCV 5.1's own fusion throws while it loads the model";
     if (!OCL4DNN_OPENCV_SINCE(10) && name != "resnet50" && name != "mobilenet_v3" && name != "efficientnet_b0")
         GTEST_SKIP() << "this OpenCV's importer rejects the model";
     cv::dnn::Net net = cv::dnn::readNet(stem + ".onnx");
