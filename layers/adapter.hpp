@@ -9,6 +9,11 @@ namespace ocl4dnn {
 /// Halves hold every integer up to this one.
 constexpr int largestHalfIndex = 2048;
 
+/// Reasons that the report gives in more than one place.
+constexpr const char* noKernelReason = "the plugin has no kernel for this layer type";
+constexpr const char* sizedByValuesReason = "the output's size depends on values";
+constexpr const char* foreignReason = "the layer is not the plugin's";
+
 /// What describes a layer. Graphs share it, since they may run after the layer is gone.
 struct LayerFacts {
     /// OpenCV's own, for its public fields.

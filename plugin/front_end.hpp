@@ -31,7 +31,6 @@ std::vector<Overrides*> overridesOf(const cv::dnn::Net& net);
 /// For a layer that the factory has just made of a model whose file the plugin has seen.
 void noteLosses(const cv::dnn::Layer& layer, const onnx::Losses& losses);
 
-constexpr const char* foreignReason = "the layer is not the plugin's";
 constexpr const char* otherTargetReason = "the net has not run on an OpenCL target";
 
 } // namespace ocl4dnn

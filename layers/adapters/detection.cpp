@@ -68,7 +68,7 @@ void planRegionLayer(Plan& plan, const LayerView& layer) {
 void checkAccum(Graph& /*graph*/, const LayerView& layer) {
     const int joined = layer.inputCount() - (layer.word("have_reference", "false") == "true" ? 1 : 0);
     refuseIf(joined > 1 && layer.input().shape[0] > 1, "a batch of several images", "run one at a time");
-    throw Unsupported("the plugin has no kernel for this layer type");
+    throw Unsupported(noKernelReason);
 }
 
 } // namespace

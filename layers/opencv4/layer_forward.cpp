@@ -198,17 +198,20 @@ void LayerState::checkBeforeOpenCVRuns(cv::InputArrayOfArrays inputArrays, cv::I
     // Importers also run layers, to fold constants.
     if (!isInANet || targetsOpenCL() || inputArrays.empty() || outputArrays.empty())
         return;
-    const std::string layer = "layer \"" + params.name + "\" (" + params.type + "): ";
+    const auto refuse = [&](const std::string& reason) {
+        CV_Error(cv::Error::StsNotImplemented, "layer \"" + params.name + "\" (" + params.type + "): " + reason);
+    };
     if (settings().strict && !netsKeepOpenCL())
-        CV_Error(cv::Error::StsNotImplemented, layer + "strict mode forbids running on the CPU target, to which OpenCV "
-                                                       "moves every net here; see `ocl4dnn info`");
+        refuse(
+            "strict mode forbids running on the CPU target, to which OpenCV moves every net here; see `ocl4dnn info`");
+    if (!hasLeftFp16_)
+        return;
     bool hasHalves = realDepth(outputArrays.depth(0)) == CV_16F;
     for (int input = 0; input < static_cast<int>(inputArrays.total()); ++input)
         hasHalves |= realDepth(inputArrays.depth(input)) == CV_16F;
-    if (hasHalves && hasLeftFp16_)
-        CV_Error(cv::Error::StsNotImplemented,
-                 layer + "ocl4dnn refuses blobs that OpenCV has left in halves since the FP16 target; load the "
-                         "model again for this target");
+    if (hasHalves)
+        refuse("ocl4dnn refuses blobs that OpenCV has left in halves since the FP16 target; load the model again for "
+               "this target");
 }
 
 void LayerState::forward(cv::InputArrayOfArrays inputArrays, cv::OutputArrayOfArrays outputArrays,

@@ -57,7 +57,7 @@ Tensor Recording::inputOf(const Call::Blob& blob, int input, const std::vector<E
 void Recording::lower(const Call& call, const std::vector<Edge>& edges) {
     const Adapter& adapter = *call.members[0].adapter;
     if (!adapter.lower && !adapter.constant)
-        throw Unsupported("the plugin has no kernel for this layer type");
+        throw Unsupported(noKernelReason);
     if (call.outputs.empty() || (call.inputs.empty() && !adapter.constant))
         throw Unsupported("the layer has no input or no output");
     graph_.currentLayer = call.members[0].position;

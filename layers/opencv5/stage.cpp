@@ -128,7 +128,7 @@ private:
             throw Unsupported("OpenCV gives it no shape: " + error.err);
         }
         if (outputs.empty())
-            throw Unsupported("the output's size depends on values");
+            throw Unsupported(sizedByValuesReason);
         if (step.adapter->has(Adapter::ReadsSetUp))
             HostLayers::setUp(step, inputs, outputs);
         return outputs;
@@ -137,7 +137,7 @@ private:
     void lower(const Step& step, const std::vector<Operand>& inputs) {
         const Adapter& adapter = *step.adapter;
         if (!adapter.lower && !adapter.constant)
-            throw Unsupported("the plugin has no kernel for this layer type");
+            throw Unsupported(noKernelReason);
         LayerView view = viewOf(step);
         std::vector<Operand> outputs = inferOutputs(step, inputs, view);
         for (Operand& output : outputs) {
@@ -180,7 +180,7 @@ private:
     /// False if the stage ends here.
     bool add(const Step& step) {
         if (step.adapter == nullptr || !step.bodies.empty())
-            return leaveToHost(step, step.adapter ? "control flow stays on the host" : "the layer is not the plugin's");
+            return leaveToHost(step, step.adapter ? "control flow stays on the host" : foreignReason);
         if (!consult(step))
             return false;
         std::vector<Operand> inputs;

@@ -27,7 +27,6 @@ public:
     void finish(const std::vector<cl_mem>& slots, Workspace& workspace, bool resumes);
 
     const Graph& graph() const { return graph_; }
-    const Settings& settings() const { return plan_.settings(); }
     /// For each of the graph's nodes.
     const std::vector<Launches>& launches() const { return launches_; }
     /// One for each kernel, if the last run was under a ProfilingScope.

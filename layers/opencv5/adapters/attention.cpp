@@ -143,7 +143,7 @@ void lowerFlexAttention(Graph& graph, const LayerView& layer) {
 void checkLinearAttention(Graph& /*graph*/, const LayerView& layer) {
     refuseIf(layer.params.get<int>("v_num_heads", 0) != 0, "v_num_heads",
              "repeat the queries and keys for each value head");
-    throw Unsupported("the plugin has no kernel for this layer type");
+    throw Unsupported(noKernelReason);
 }
 
 void lowerScaledAttention(Graph& graph, const LayerView& layer) {

@@ -5,6 +5,6 @@ namespace ocl4dnn::adapters {
 
 const Adapter fromShapes{nullptr, Adapter::ReadsOnlyShapes};
 const Adapter fromValues = Adapter{}.knowing({0, 1, 2});
-const Adapter sizedByValues{[](Graph&, const LayerView&) { throw Unsupported("the output's size depends on values"); }};
+const Adapter sizedByValues{[](Graph&, const LayerView&) { throw Unsupported(sizedByValuesReason); }};
 
 } // namespace ocl4dnn::adapters

@@ -2,8 +2,6 @@
 #include "layers/adapters/parts.hpp"
 #include "layers/opencv5/adapters/adapters.hpp"
 
-#include <numeric>
-
 namespace ocl4dnn::adapters {
 namespace {
 
