@@ -32,6 +32,8 @@ struct ModelRun {
 void benchModels(const Words& models, bool withOpenCVsOpenCL);
 void benchPrecisions(const Words& models);
 void benchFirstForward(const std::string& argument, const std::string& state);
+/// Building and first running nets of 2,000 and 20,000 layers, whose programs exist.
+void benchGrowth();
 void benchMemory(const Words& models);
 void printProfiles(const Words& models);
 void benchProducts(const Words& clblastParameters);

@@ -14,10 +14,10 @@ namespace {
 struct Measurement {
     std::string problem;
     TileWork work;
-    double conversion;
+    double furtherTime;
     double nanoseconds;
 
-    double estimate(const TileCost& cost) const { return cost.timeOf(work) + conversion; }
+    double estimate(const TileCost& cost) const { return cost.timeOf(work) + furtherTime; }
 };
 using Measurements = std::vector<Measurement>;
 
@@ -30,7 +30,7 @@ std::map<std::string, Measurements> readSweeps(const Words& logs) {
             Measurement trial{};
             double microseconds = 0;
             std::getline(std::getline(fields, kind, '\t'), trial.problem, '\t') >> tile >> microseconds >>
-                trial.work.groupsPerUnit >> trial.work.steps >> trial.work.gathers >> trial.conversion;
+                trial.work.groupsPerUnit >> trial.work.steps >> trial.work.gathers >> trial.furtherTime;
             trial.nanoseconds = 1000 * microseconds;
             if (fields && kind == "trial" && microseconds > 0)
                 byTile[tile].push_back(trial);

@@ -52,6 +52,7 @@ constexpr const char* usage = R"(usage: ocl4dnn_bench COMMAND ...
   plugin MODEL...        the same without OpenCV's OpenCL target
   precisions MODEL...    the plugin in fp32, tf32 and fp16, taking turns
   first MODEL STATE      the first forward, and one with a new input size; STATE describes the caches
+  growth                 the set-up time of 2,000 and 20,000 layers
   memory MODEL...        device memory; needs OPENCL_LAYERS=libocl4dnn_spy.so
   profile MODEL...       device time by layer
   products [NAME=N...]   matrix products; the pairs are parameters for CLBlast's Xgemm
@@ -69,6 +70,8 @@ int dispatch(const std::string& command, const Words& words) {
         benchPrecisions(words);
     else if (command == "first" && words.size() == 2)
         benchFirstForward(words[0], words[1]);
+    else if (command == "growth")
+        benchGrowth();
     else if (command == "memory")
         benchMemory(words);
     else if (command == "profile")

@@ -67,9 +67,9 @@ double blobAndWeightBytes(ModelRun& model) {
 }
 #endif
 
-/// Where the calling thread spends a forward. The first layer uploads and enqueues, so its time is the longest.
+/// Where the calling thread spends a forward.
 std::string describeHostPhases(ModelRun& model) {
-    std::array<std::vector<double>, 4> phases;
+    std::array<std::vector<double>, 3> phases;
     medianMilliseconds([&] {
         const int64 start = cv::getTickCount();
         model.net.setInput(model.input);
@@ -79,14 +79,28 @@ std::string describeHostPhases(ModelRun& model) {
         const auto forward = static_cast<double>(cv::getTickCount() - inputSet);
         std::vector<double> layers;
         const auto calls = static_cast<double>(model.net.getPerfProfile(layers));
-        const double upload = *std::max_element(layers.begin(), layers.end());
-        const std::array ticks{static_cast<double>(inputSet - start), upload, calls - upload, forward - calls};
+        const std::array ticks{static_cast<double>(inputSet - start), calls, forward - calls};
         for (size_t i = 0; i < phases.size(); ++i)
             phases[i].push_back(1000 * ticks[i] / cv::getTickFrequency());
     });
-    return cv::format(
-        "setInput %.3f, uploading and enqueuing %.3f, the other layers %.3f, waiting and reading back %.3f",
-        median(phases[0]), median(phases[1]), median(phases[2]), median(phases[3]));
+    return cv::format("setInput %.3f, the layers' calls %.3f, waiting and reading back %.3f", median(phases[0]),
+                      median(phases[1]), median(phases[2]));
+}
+
+Report medianProfile(ModelRun& model) {
+    std::vector<Report> runs(25);
+    for (Report& run : runs)
+        run = profile(model.net, [&] { model.forward(); });
+    Report layers = runs[0];
+    std::vector<double> times(runs.size());
+    for (size_t row = 0; row < layers.size(); ++row) {
+        for (size_t i = 0; i < layers[row].kernels.size(); ++i) {
+            std::transform(runs.begin(), runs.end(), times.begin(),
+                           [&](const Report& run) { return run[row].kernels[i].microseconds; });
+            layers[row].kernels[i].microseconds = median(times);
+        }
+    }
+    return layers;
 }
 
 } // namespace
@@ -179,6 +193,21 @@ void benchFirstForward(const std::string& argument, const std::string& state) {
     }
 }
 
+void benchGrowth() {
+    const ScopedOption strict("strict", "1");
+    for (const size_t layers : {2000, 20000}) {
+        const NetSpec spec = residualStack(layers);
+        std::vector<cv::Mat> outputs;
+        const double time = medianMilliseconds([&] {
+            cv::dnn::Net net = spec.build();
+            outputs = spec.run(net);
+        });
+        const std::string work = std::to_string(layers) + " layers, from building the net to its end";
+        printFigure(work, pluginName(), time, "ms",
+                    checked(worstError(outputs, spec.reference()), fp32Tolerance, work));
+    }
+}
+
 void benchMemory(const Words& models) {
     const Spy* spy = Spy::find();
     if (spy == nullptr)
@@ -202,7 +231,7 @@ void printProfiles(const Words& models) {
         ModelRun model(argument, DNN_TARGET_OPENCL);
         const double whole = medianMilliseconds([&] { model.forward(); });
         const std::string phases = describeHostPhases(model);
-        Report layers = profile(model.net, [&] { model.forward(); });
+        Report layers = medianProfile(model);
         layers.erase(std::remove_if(layers.begin(), layers.end(),
                                     [](const LayerReport& layer) { return layer.kernels.empty(); }),
                      layers.end());

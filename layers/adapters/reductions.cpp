@@ -49,6 +49,21 @@ void planReduceLayer(Plan& plan, const LayerView& layer) {
     planReduce(plan, reduction, in, axes, layer.output());
 }
 
+/// As a pooling, a mean of whole planes can be fused with what follows.
+void lowerReduce(Graph& graph, const LayerView& layer) {
+    const Tensor& in = layer.input();
+    const bool hasAxes = (OCL4DNN_OPENCV_5 || layer.inputCount() == 1) && !layer.params.has(trailingReducedSizes);
+    std::set<int> axes;
+    if (hasAxes && in.rank() == 4 && isFloat(in.type) && layer.word("reduce", "") == "mean")
+        if (const std::vector<int> given = layer.knownIntegers(1, "axes"); given.size() == 2)
+            axes = {layer.axis(given[0]), layer.axis(given[1])};
+    if (axes != std::set{2, 3} || layer.output().count() != in.shape[0] * in.shape[1])
+        return routine<planReduceLayer, true>(graph, layer);
+    Pooling pooling{Pooling::Kind::Average, in, layer.output().reshaped({in.shape[0], in.shape[1], 1, 1})};
+    pooling.window.size = Window::spatial(in.shape);
+    graph.add(pooling);
+}
+
 void planArgLayer(Plan& plan, const LayerView& layer) {
     const ArgSearch search{layer.word("op", "") == "max", layer.params.get<int>("select_last_index", 0) == 1};
     planArg(plan, search, layer.floatInput(), layer.axis(layer.params.get<int>("axis", 0)), layer.output());
@@ -183,7 +198,7 @@ void lowerGroups(Graph& graph, const LayerView& layer, int groups) {
 
 } // namespace
 
-const Adapter reduce = Adapter{routine<planReduceLayer, true>}.knowing({1});
+const Adapter reduce = Adapter{lowerReduce}.knowing({1});
 const Adapter cumulation = Adapter{routine<planCumulation>}.knowing({1});
 const Adapter topK = Adapter{routine<planTopKLayer>, Adapter::SecondOutputIndexes}.knowing({1}).shapedBy(topShape);
 const Adapter arg{routine<planArgLayer>, Adapter::FirstOutputIndexes};

@@ -8,6 +8,10 @@ namespace ocl4dnn {
 Segment::Segment(std::shared_ptr<Recording> recording, std::shared_ptr<Resources> resources)
     : recording_(std::move(recording)), resources_(std::move(resources)) {}
 
+Segment::~Segment() {
+    stopEarlyStart();
+}
+
 /// Adds edges if all of the blob is owed by this segment, as elements of the blob's type.
 bool Segment::findOwnDebts(int input, const cv::UMat& blob) {
     const Span span = Span::of(blob);
@@ -40,7 +44,7 @@ bool Segment::findEdges(const Call& call, const std::vector<cv::UMat>& inputs) {
         if (!isOpen_)
             return false;
         Watch& watch = Watch::of(blob);
-        std::shared_ptr<Contents> contents = watch.contents(resources_->spares);
+        std::shared_ptr<Contents> contents = watch.contents(resources_);
         const size_t source = std::find(sources_.begin(), sources_.end(), contents) - sources_.begin();
         if (source == sources_.size()) {
             sources_.push_back(std::move(contents));
@@ -64,6 +68,7 @@ bool Segment::add(const std::shared_ptr<const Call>& call, const std::vector<cv:
     } else if (steps[length_].call != call || steps[length_].edges != edges_) {
         const auto branch = std::make_shared<Recording>(recording_->prefix(length_));
         branch->append(call, edges_);
+        stopEarlyStart();
         recording_ = branch;
         hasStarted_ = false;
     }
@@ -99,6 +104,11 @@ void Segment::startEarly() {
     hasStarted_ = true;
 }
 
+void Segment::stopEarlyStart() {
+    if (hasStarted_ && isOpen_)
+        resources_->workspace.relay.recall();
+}
+
 Segment::Payment Segment::paymentOf(const Debt& debt, Watch& watch) const {
     const size_t size = sizeOf(recording_->results()[debt.result].stored);
     const auto elements = [&](size_t bytes) { return static_cast<int>(std::min<size_t>(bytes / size, maxElements)); };
@@ -119,6 +129,7 @@ bool Segment::isLikelyWanted(const Payment& payment) const {
 }
 
 void Segment::close() {
+    stopEarlyStart();
     if (!std::exchange(isOpen_, false))
         return;
     const std::shared_ptr<Segment> alive = shared_from_this();
@@ -143,7 +154,7 @@ void Segment::close() {
     if (!staysInDebt)
         sources_.clear();
     for (const std::shared_ptr<Contents>& source : sources_)
-        resources_->spares->reserve(source->bytes());
+        resources_->spares.reserve(source->bytes());
     for (const std::weak_ptr<Watch>& weak : std::exchange(watches_, {}))
         if (const std::shared_ptr<Watch> watch = weak.lock())
             watch->review();

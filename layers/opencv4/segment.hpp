@@ -5,19 +5,15 @@
 
 namespace ocl4dnn {
 
-/// What the segments of one net share. They may outlive it.
-struct Resources {
-    cv::ocl::OpenCLExecutionContext context = cv::ocl::OpenCLExecutionContext::getCurrent();
-    Workspace workspace;
-    std::shared_ptr<Spares> spares = std::make_shared<Spares>();
-};
-
 /// The calls of one forward up to the moment when somebody needs a value. They launch nothing, and leave debts on
 /// their outputs' buffers. Closing runs them, and writes the results that are likely to be looked at.
 /// It can run again for any other, for as long as it owes one.
 class Segment : public std::enable_shared_from_this<Segment> {
 public:
     Segment(std::shared_ptr<Recording> recording, std::shared_ptr<Resources> resources);
+    Segment(const Segment&) = delete;
+    Segment& operator=(const Segment&) = delete;
+    ~Segment();
 
     bool isOpen() const { return isOpen_; }
     bool isEmpty() const { return length_ == 0; }
@@ -41,6 +37,8 @@ private:
         Span span;
     };
 
+    /// What has not been enqueued by now is left to close().
+    void stopEarlyStart();
     bool findEdges(const Call& call, const std::vector<cv::UMat>& inputs);
     bool findOwnDebts(int input, const cv::UMat& blob);
     Payment paymentOf(const Debt& debt, Watch& watch) const;

@@ -113,13 +113,13 @@ void Watch::settle(Span span) {
         std::shared_ptr(debt->segment)->pay(*this, span);
 }
 
-std::shared_ptr<Contents> Watch::contents(const std::shared_ptr<Spares>& spares) {
+std::shared_ptr<Contents> Watch::contents(const std::shared_ptr<Resources>& resources) {
     std::shared_ptr<Contents> contents = contents_.lock();
     if (!contents) {
         contents_ = contents = std::make_shared<Contents>();
         contents->buffer_ = buffer_;
-        contents->spares_ = spares;
     }
+    contents->resources_ = resources;
     return contents;
 }
 
@@ -127,7 +127,8 @@ void Watch::setContentsAside(bool isReplaced) {
     const std::shared_ptr<Contents> contents = contents_.lock();
     if (!contents)
         return;
-    const cv::UMat spare = contents->spares_->take(buffer_->size);
+    contents->resources_->workspace.relay.recall();
+    const cv::UMat spare = contents->resources_->spares.take(buffer_->size);
     if (isReplaced && !buffer_->tempUMat()) {
         // The net's input, at every forward: the two trade their memory, with what says how to free it.
         std::swap(buffer_->handle, spare.u->handle);

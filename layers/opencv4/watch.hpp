@@ -8,6 +8,8 @@
 
 #include "ocl4dnn/runtime/memory.hpp"
 
+#include <opencv2/core/ocl.hpp>
+
 #include <algorithm>
 
 namespace ocl4dnn {
@@ -44,6 +46,13 @@ private:
     std::vector<cv::UMat> buffers_;
 };
 
+/// What the segments of one net share. They may outlive it.
+struct Resources {
+    cv::ocl::OpenCLExecutionContext context = cv::ocl::OpenCLExecutionContext::getCurrent();
+    Workspace workspace;
+    Spares spares;
+};
+
 /// What a buffer held when a layer read it, for as long as somebody holds this.
 class Contents {
 public:
@@ -57,7 +66,7 @@ private:
     const cv::UMatData* buffer_ = nullptr;
     /// Once the buffer has been overwritten or released.
     cv::UMat kept_;
-    std::shared_ptr<Spares> spares_;
+    std::shared_ptr<Resources> resources_;
 };
 
 /// Belongs to its buffer, and ends with it or when nothing is left to watch for.
@@ -74,7 +83,7 @@ public:
     void owe(Debt debt);
     /// Has what is owed there written.
     void settle(Span span);
-    std::shared_ptr<Contents> contents(const std::shared_ptr<Spares>& spares);
+    std::shared_ptr<Contents> contents(const std::shared_ptr<Resources>& resources);
 
     /// For a segment that pays. Contents that only `expendable` holds are not kept.
     cl_mem prepareWrite(const std::vector<std::shared_ptr<Contents>>& expendable);

@@ -4,6 +4,8 @@
 #include "ocl4dnn/runtime/error.hpp"
 #include "ocl4dnn/runtime/profiling.hpp"
 
+#include <utility>
+
 namespace ocl4dnn {
 namespace {
 
@@ -86,24 +88,27 @@ void Executable::buildWhatFits() {
     }
 }
 
-void Executable::advance(const std::vector<cl_mem>& slots, Workspace& workspace) {
+void Executable::rewind(Workspace& workspace) {
+    workspace.relay.recall();
     buildWhatFits();
-    startedAt_.reset();
-    if (position_ == 0)
-        events_.clear();
-    position_ = plan_.run(slots, workspace, position_, ProfilingScope::isActive() ? &events_ : nullptr);
+    events_.clear();
+    position_ = 0;
 }
 
 void Executable::start(const std::vector<cl_mem>& slots, Workspace& workspace) {
-    position_ = 0;
-    advance(slots, workspace);
+    startedAt_.reset();
+    rewind(workspace);
+    if (ProfilingScope::isActive())
+        plan_.run(slots, workspace, position_, &events_);
+    else
+        plan_.start(slots, workspace, position_);
     startedAt_ = workspace.runs;
 }
 
 void Executable::finish(const std::vector<cl_mem>& slots, Workspace& workspace, bool resumes) {
-    if (!resumes || startedAt_ != workspace.runs)
-        position_ = 0;
-    advance(slots, workspace);
+    if (std::exchange(startedAt_, std::nullopt) != workspace.runs || !resumes)
+        rewind(workspace);
+    plan_.run(slots, workspace, position_, ProfilingScope::isActive() ? &events_ : nullptr);
 }
 
 std::vector<TuningTask> Executable::tuningTasks() const {

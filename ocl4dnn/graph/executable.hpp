@@ -21,7 +21,7 @@ public:
     Executable(Graph graph, const Device& device, const Settings& settings, const Blame& blame = {});
 
     /// Begins a run with the launches that can do without the slots which are null. They change no slot if the
-    /// outputs are among those.
+    /// outputs are among those. Recall the workspace's relay before a slot changes or this object ends.
     void start(const std::vector<cl_mem>& slots, Workspace& workspace);
     /// Goes on from there, or runs everything if the workspace has been used since or `resumes` is false.
     void finish(const std::vector<cl_mem>& slots, Workspace& workspace, bool resumes);
@@ -38,7 +38,7 @@ private:
     void planNodes(const Blame& blame);
     /// Plans again, without a tile or with smaller work-groups, for as long as a kernel does not build or fit.
     void buildWhatFits();
-    void advance(const std::vector<cl_mem>& slots, Workspace& workspace);
+    void rewind(Workspace& workspace);
 
     Graph graph_;
     Plan plan_;

@@ -20,6 +20,19 @@ Views allOf(std::vector<Tensor>& tensors) {
     return views;
 }
 
+Views joined(Views views, const Views& more) {
+    views.insert(views.end(), more.begin(), more.end());
+    return views;
+}
+
+Views readsOf(Convolution& op) {
+    return present({&op.in, &op.weights}, {&op.prologue, &op.epilogue});
+}
+
+Views constantsOf(Excitation& op) {
+    return present({&op.first.b, &op.second.b}, {&op.first.epilogue, &op.second.epilogue});
+}
+
 void planRoutine(Plan& plan, Routine routine) {
     Outputs outputs(plan);
     if (!routine.takesViews) {
@@ -37,9 +50,7 @@ void planRoutine(Plan& plan, Routine routine) {
 Views Node::reads() {
     return std::visit(Overloaded{
                           [](Assign& op) { return present({}, {&op.formula}); },
-                          [](Convolution& op) {
-                              return present({&op.in, &op.weights}, {&op.prologue, &op.epilogue});
-                          },
+                          [](Convolution& op) { return readsOf(op); },
                           [](MatMul& op) {
                               return present({&op.a, &op.b}, {&op.prologue, &op.epilogue});
                           },
@@ -50,30 +61,38 @@ Views Node::reads() {
                           [](Normalization& op) {
                               return present({&op.in, &op.addend, &op.scale, &op.shift});
                           },
+                          [](Excitation& op) { return joined({&op.in}, constantsOf(op)); },
+                          [](DepthwiseChain& op) {
+                              const Views own =
+                                  joined(readsOf(op.first), present({&op.depthwise.weights}, {&op.depthwise.epilogue}));
+                              return op.excitation ? joined(own, constantsOf(*op.excitation)) : own;
+                          },
                           [](Routine& op) { return allOf(op.inputs); },
                       },
                       operation);
 }
 
 Views Node::writes() {
-    return std::visit(Overloaded{
-                          [](Pooling& op) {
-                              return present({&op.out, &op.indices});
-                          },
-                          [](Normalization& op) {
-                              return present({&op.out, &op.total});
-                          },
-                          [](Routine& op) { return allOf(op.outputs); },
-                          [](auto& op) { return Views{&op.out}; },
-                      },
-                      operation);
+    return std::visit(
+        Overloaded{
+            [](Pooling& op) {
+                return present({&op.out, &op.indices});
+            },
+            [](Normalization& op) {
+                return present({&op.out, &op.total});
+            },
+            [](Excitation& op) { return Views{&op.second.out}; },
+            [](DepthwiseChain& op) {
+                return op.excitation ? Views{&op.depthwise.out, &op.excitation->second.out} : Views{&op.depthwise.out};
+            },
+            [](Routine& op) { return allOf(op.outputs); },
+            [](auto& op) { return Views{&op.out}; },
+        },
+        operation);
 }
 
 Views Node::views() {
-    Views all = reads();
-    for (Tensor* view : writes())
-        all.push_back(view);
-    return all;
+    return joined(reads(), writes());
 }
 
 void Node::absorb(const Node& other) {
@@ -93,6 +112,8 @@ void planNode(Plan& plan, const Node& node) {
                    [&](const Attention& op) { planAttention(plan, op); },
                    [&](const Pooling& op) { planPooling(plan, op); },
                    [&](const Normalization& op) { planNormalization(plan, op); },
+                   [&](const Excitation& op) { planExcitation(plan, op); },
+                   [&](const DepthwiseChain& op) { planDepthwiseChain(plan, op); },
                    [&](const Routine& op) { planRoutine(plan, op); },
                },
                node.operation);

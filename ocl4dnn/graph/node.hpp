@@ -1,8 +1,7 @@
 #pragma once
 
 #include "ocl4dnn/ops/attention.hpp"
-#include "ocl4dnn/ops/convolution.hpp"
-#include "ocl4dnn/ops/matmul.hpp"
+#include "ocl4dnn/ops/depthwise_chain.hpp"
 #include "ocl4dnn/ops/pooling.hpp"
 #include "ocl4dnn/ops/reduction.hpp"
 
@@ -30,7 +29,8 @@ struct Routine {
     bool takesViews = false;
 };
 
-using Operation = std::variant<Assign, Convolution, MatMul, Attention, Pooling, Normalization, Routine>;
+using Operation =
+    std::variant<Assign, Convolution, MatMul, Attention, Pooling, Normalization, Excitation, DepthwiseChain, Routine>;
 
 /// Nodes read and write views: of the graph's values, of constants, and of the slots that each run is given.
 struct Node {

@@ -10,11 +10,12 @@ void optimize(Graph& graph, const Device& device, const Settings& settings) {
                        fuseNormSums,  fusePrologues,     writeInPlace,  forwardViews,  writeInPlace};
     if (settings.precision == Precision::Fp16 && device.mma && settings.floatKernel != FloatKernel::Portable)
         passes.push_back(storeHalves);
-    passes.push_back(chooseLayouts);
+    passes.insert(passes.end(), {chooseLayouts, fuseExcitations});
     for (const auto pass : passes) {
         removeDeadNodes(graph);
         pass(graph);
     }
+    fuseDepthwise(graph, [&](const DepthwiseChain& chain) { return chain.pays(device, settings); });
 }
 
 } // namespace ocl4dnn

@@ -30,8 +30,12 @@ void fusePrologues(Graph& graph);
 void writeInPlace(Graph& graph);
 /// Stores as halves what products would round to halves anyway.
 void storeHalves(Graph& graph);
-/// Chooses each value's innermost axis. This comes last, as views are no longer row-major afterwards.
+/// Chooses each value's innermost axis. Only the passes below can follow, as views are no longer row-major afterwards.
 void chooseLayouts(Graph& graph);
+/// Makes one node of a global average and the two small products that follow it.
+void fuseExcitations(Graph& graph);
+/// Moves a depthwise convolution, and the excitation of its result, into the convolution before it, where that pays.
+void fuseDepthwise(Graph& graph, const std::function<bool(const DepthwiseChain&)>& pays);
 
 /// All of them in order, each with the removal of what it has made dead.
 void optimize(Graph& graph, const Device& device, const Settings& settings);

@@ -41,10 +41,24 @@ std::string listed(const std::vector<Tensor*>& views) {
     return text;
 }
 
-std::string product(const std::string& name, const Tensor& left, const Tensor& right, const Expr& prologue,
+std::string product(const std::string& name, const std::string& left, const Tensor& right, const Expr& prologue,
                     const Expr& epilogue) {
-    const std::string text = name + '(' + describe(prologue, describe(left)) + ", " + describe(right) + ')';
+    const std::string text = name + '(' + describe(prologue, left) + ", " + describe(right) + ')';
     return epilogue.kind == Expr::Kind::Sum ? text : text + ", then " + describe(epilogue, "x");
+}
+
+std::string describe(const Convolution& op, const std::string& in) {
+    const std::string name = op.isTransposed ? "deconvolution" : op.isDepthwise() ? "depthwise" : "convolution";
+    return product(name + toString({op.weights.shape.begin() + 2, op.weights.shape.end()}), in, op.weights, op.prologue,
+                   op.epilogue);
+}
+
+std::string describe(const MatMul& op, const std::string& in) {
+    return product("matmul", in, op.b, op.prologue, op.epilogue);
+}
+
+std::string describe(const Excitation& op, const std::string& in) {
+    return describe(op.first, "mean(" + in + ')') + ", then " + describe(op.second, "x");
 }
 
 std::string describe(Node& node) {
@@ -52,14 +66,13 @@ std::string describe(Node& node) {
     return std::visit(
         Overloaded{
             [](Assign& op) { return describe(op.formula); },
-            [](Convolution& op) {
-                const std::string name = op.isTransposed    ? "deconvolution"
-                                         : op.isDepthwise() ? "depthwise"
-                                                            : "convolution";
-                return product(name + toString({op.weights.shape.begin() + 2, op.weights.shape.end()}), op.in,
-                               op.weights, op.prologue, op.epilogue);
+            [](Convolution& op) { return describe(op, describe(op.in)); },
+            [](MatMul& op) { return describe(op, describe(op.a)); },
+            [](Excitation& op) { return describe(op, describe(op.in)); },
+            [](DepthwiseChain& op) {
+                return describe(op.first, describe(op.first.in)) + ", then " + describe(op.depthwise, "x") +
+                       (op.excitation ? "; " + describe(*op.excitation, "x") : "");
             },
-            [](MatMul& op) { return product("matmul", op.a, op.b, op.prologue, op.epilogue); },
             [](Attention& op) {
                 return "attention(" + listed({&op.queries, &op.keys, &op.values}) + "), scores " +
                        describe(op.score, "x");

@@ -34,7 +34,7 @@ struct WindowParams {
 };
 
 // The limits keep a kernel's arguments within the 1024 bytes that every device allows.
-enum { EPILOGUE_OPERANDS = 5, EPILOGUE_SCALARS = 24, PROLOGUE_OPERANDS = 3, PROLOGUE_SCALARS = 8 };
+enum { EPILOGUE_OPERANDS = 5, EPILOGUE_SCALARS = 24, PROLOGUE_OPERANDS = 3, PROLOGUE_SCALARS = 8, INNER_SCALARS = 6 };
 
 struct EpilogueParams {
     float scalars[EPILOGUE_SCALARS];
@@ -46,6 +46,10 @@ struct EpilogueParams {
 struct PrologueParams {
     float scalars[PROLOGUE_SCALARS];
     struct Strides operands[PROLOGUE_OPERANDS];
+};
+
+struct InnerParams {
+    float scalars[INNER_SCALARS];
 };
 
 // out[batch][row][column] = sum over k of left[batch][row][k] * right[batch][column][k].
@@ -82,6 +86,39 @@ struct ProductParams {
     int right_plane_stride; // from split floats to their remainders
     struct Strides out;
     int terms_per_batch;
+};
+
+// The depthwise convolution that follows a product. Arrays are ordered height, width.
+struct PatchParams {
+    struct Divisor patches[2];
+    struct Divisor outputs[2]; // of one patch
+    int in_size[2];
+    int out_size[2];
+    int stride[2];
+    int dilation[2];
+    int pad[2];
+    int tap_stride;
+};
+
+enum { MOST_HIDDEN = 256 };
+
+struct SqueezeParams {
+    int channels;
+    int pixels;
+    int run; // the pixels of one work-group
+    struct Divisor runs;
+    struct Divisor channel_groups;
+    struct Strides in;
+};
+
+struct ExciteParams {
+    int parts; // for each image
+    int hidden;
+    int lanes; // work-items that add up the parts of one hidden value
+    int outputs;
+    struct Divisor output_groups;
+    float share; // of one pixel in the mean
+    struct Strides out;
 };
 
 // A query or key is an image, and its features are channels.

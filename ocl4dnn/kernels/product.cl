@@ -20,15 +20,29 @@
 #define LEFT_LOADS CEIL(TILE_M, LOAD_SPACING)
 #define RIGHT_LOADS CEIL(TILE_N, LOAD_SPACING)
 
+// Where sums pass through local memory, row by row. Two narrow rows of a patch fill the banks as they are.
+#if defined(PATCHES) && TILE_N == 16
+#define STAGING_PITCH TILE_N
+#else
+#define STAGING_PITCH (TILE_N + 8)
+#endif
+#define STAGED_QUADS (TILE_M * STAGING_PITCH / 4)
+#define QUADS_ACROSS (TILE_N / 4)
+#define QUADS_DOWN (GROUP_SIZE / QUADS_ACROSS)
+
 struct Tile {
     int first_row;
     int first_column;
     int batch[2];
+    // Zero, but for patches.cl.
+    int image;
+    int corner[2];
+    int first_output[2];
 };
 
 // Column tiles come first, so that work-groups which run together share rows in the cache.
 INLINE struct Tile locate_tile(const struct ProductParams* p) {
-    struct Tile tile;
+    struct Tile tile = {0};
     int index = get_group_id(0);
     tile.first_column = peel(&index, p->column_tiles) * TILE_N;
     tile.first_row = peel(&index, p->row_tiles) * TILE_M;
@@ -53,8 +67,9 @@ typedef int3 row_t;
 INLINE row_t locate_row(const struct ProductParams* p, const struct Tile* tile, int row) {
     int image = min(tile->first_row + row, p->rows - 1);
     int z = peel(&image, p->pixels);
-    const int x = peel(&z, p->out_width);
-    const int y = peel(&z, p->out_height);
+    const int x = peel(&z, p->out_width) + tile->corner[1];
+    const int y = peel(&z, p->out_height) + tile->corner[0];
+    image += tile->image;
     return (row_t)(p->left_origin + BATCH_OFFSET(tile, p->left_batch_stride) + image * p->left_image_stride +
                        z * p->left_pixel_stride[0] + y * p->left_pixel_stride[1] + x * p->left_pixel_stride[2],
                    z * p->pixel_position[0] + y * p->pixel_position[1] + x * p->pixel_position[2], image);
@@ -96,15 +111,35 @@ INLINE sum_t left_value(const struct ProductParams* p, global const STORED(LEFT_
 
 #ifdef PROLOGUE
 // The host allows a prologue only where no chunk spans two taps.
-INLINE float4 with_prologue(const struct ProductParams* p, const struct Prologue* prologue, const struct Tile* tile,
+INLINE struct Tap tap_of_chunk(const struct ProductParams* p, int k) {
+    return locate_tap(p, min(k, (p->depth - 1) & ~3));
+}
+
+INLINE struct Factors factors_of(const struct ProductParams* p, const struct Prologue* prologue, const struct Tile* tile,
+                                 row_t row, int k) {
+    const struct Spot spot = {{tile->batch[0], tile->batch[1]}, IMAGE_OF(row), 0, tap_of_chunk(p, k).channel};
+    return load_factors(prologue, spot, p->channels.value - spot.channel);
+}
+
+INLINE float4 with_prologue(const struct ProductParams* p, const struct Prologue* prologue, struct Factors factors,
                             row_t row, int k, float4 chunk) {
-    const struct Tap tap = locate_tap(p, min(k, (p->depth - 1) & ~3));
-    const struct Spot spot = {{tile->batch[0], tile->batch[1]}, IMAGE_OF(row), 0, tap.channel};
-    const float4 result = apply_prologue(prologue, spot, p->channels.value - tap.channel, chunk);
+    const struct Tap tap = tap_of_chunk(p, k);
+    const float4 result = apply_prologue(prologue, factors, p->channels.value - tap.channel, chunk);
     return k < p->depth && is_inside(p, row, tap) ? result : (float4)(0.0f);
 }
+
+// A step's factors are loaded well before its chunks are there. Rows of one image share them.
+#define FACTOR_LOADS (FACTORS_BY_ROW ? LEFT_LOADS : 1)
+#define DECLARE_FACTORS struct Factors factors[FACTOR_LOADS] = {{{{0}}}};
+#define LOAD_FACTORS(k) \
+    UNROLL for (int i = 0; i < FACTOR_LOADS; ++i) \
+        factors[i] = factors_of(&p, &prologue, &tile, rows[i], k);
+#define WITH_PROLOGUE(i, k, chunk) with_prologue(&p, &prologue, factors[(i) % FACTOR_LOADS], rows[i], k, chunk)
 #else
-#define with_prologue(p, prologue, tile, row, k, chunk) (chunk)
+#define with_prologue(p, prologue, factors, row, k, chunk) (chunk)
+#define DECLARE_FACTORS
+#define LOAD_FACTORS(k)
+#define WITH_PROLOGUE(i, k, chunk) (chunk)
 #endif
 
 // Four successive columns of the output.

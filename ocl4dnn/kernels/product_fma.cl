@@ -10,13 +10,18 @@
 //    quads  | . . . .       | . . . .       |      # = the blocks of work-item 0,
 //           +---------------+---------------+          for PART_M = PART_N = 8
 //           | # . . .       | # . . .       |
-#include "product.cl"
+#include "patches.cl"
 
 #define ITEMS_M (TILE_M / PART_M)
 #define ITEMS_N (TILE_N / PART_N)
 
 // The tiles are stored transposed, side by side. One quad of padding spreads those stores over the banks.
 #define PITCH ((TILE_M + TILE_N) / 4 + 1)
+#ifdef PATCHES
+#define SLICE_CHUNKS LARGER(2 * STEP * PITCH, FINISHING_QUADS)
+#else
+#define SLICE_CHUNKS (2 * STEP * PITCH)
+#endif
 
 INLINE float4 fetch_left(const struct ProductParams* p, global const STORED(LEFT_TYPE) * left, row_t row, int k) {
     if (ALIGNED || p->left_chunks) {
@@ -35,12 +40,13 @@ INLINE void put_chunk(local float4* tile, int first_k, int index, float4 chunk, 
         ((local float*)(tile + (first_k + i) * PITCH))[index] = i < count ? values[i] : 0.0f;
 }
 
-KERNEL product_fma(PRODUCT_ARGUMENTS) {
-    local float4 memory[SLICES][2 * STEP * PITCH];
+KERNEL product_fma(PRODUCT_ARGUMENTS PATCH_ARGUMENTS) {
+    local float4 memory[SLICES][SLICE_CHUNKS];
     const int slice = SLICES == 1 ? 0 : (int)get_local_id(0) / SLICE_SIZE;
     const int item = (int)get_local_id(0) % SLICE_SIZE;
-    const struct Tile tile = locate_tile(&p);
+    const struct Tile tile = THE_TILE;
     const struct Prologue prologue = THE_PROLOGUE;
+    const struct Epilogue e = THE_EPILOGUE;
     left += left_at;
     right += right_at;
 
@@ -52,6 +58,9 @@ KERNEL product_fma(PRODUCT_ARGUMENTS) {
     UNROLL for (int i = 0; i < RIGHT_LOADS; ++i)
         columns[i] = column_start(&p, &tile, item / TILE_K + i * LOAD_SPACING);
 
+#ifdef PATCHES
+    const struct PatchConstants constants = THE_PATCH_CONSTANTS;
+#endif
     float4 sums[PART_N / 4][PART_M];
     UNROLL for (int n = 0; n < PART_N / 4; ++n)
         UNROLL for (int m = 0; m < PART_M; ++m)
@@ -67,6 +76,8 @@ KERNEL product_fma(PRODUCT_ARGUMENTS) {
             next_left[i] = fetch_left(&p, left, rows[i], next_k);
         UNROLL for (int i = 0; i < RIGHT_LOADS; ++i)
             next_right[i] = next_k < p.depth ? LOAD4(RIGHT_TYPE, right, columns[i] + next_k) : (float4)(0.0f);
+        DECLARE_FACTORS
+        LOAD_FACTORS(next_k)
 
         if (k0 > 0) {
             UNROLL for (int k = 0; k < STEP; ++k) {
@@ -88,7 +99,7 @@ KERNEL product_fma(PRODUCT_ARGUMENTS) {
         UNROLL for (int i = 0; i < LEFT_LOADS; ++i)
             if (TILE_M % LOAD_SPACING == 0 || item / TILE_K + i * LOAD_SPACING < TILE_M)
                 put_chunk(memory[slice], buffer * STEP + own_k, item / TILE_K + i * LOAD_SPACING,
-                          with_prologue(&p, &prologue, &tile, rows[i], next_k, next_left[i]), 4);
+                          WITH_PROLOGUE(i, next_k, next_left[i]), 4);
         UNROLL for (int i = 0; i < RIGHT_LOADS; ++i)
             if (TILE_N % LOAD_SPACING == 0 || item / TILE_K + i * LOAD_SPACING < TILE_N)
                 put_chunk(memory[slice], buffer * STEP + own_k, TILE_M + item / TILE_K + i * LOAD_SPACING, next_right[i],
@@ -96,6 +107,13 @@ KERNEL product_fma(PRODUCT_ARGUMENTS) {
         barrier(CLK_LOCAL_MEM_FENCE);
     }
 
+#ifdef PATCHES
+    UNROLL for (int n = 0; n < PART_N / 4; ++n)
+        UNROLL for (int m = 0; m < PART_M; ++m)
+            memory[slice][(4 * (m / 4 * ITEMS_M + item / ITEMS_N) + m % 4) * (STAGING_PITCH / 4) + n * ITEMS_N + item % ITEMS_N] = sums[n][m];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    FINISH_PATCH(constants)
+#else
 #if SLICES > 1
     // Tiles with slices are small enough for their sums to take the operands' place.
     UNROLL for (int i = 0; i < PART_M * PART_N / 4; ++i)
@@ -109,11 +127,11 @@ KERNEL product_fma(PRODUCT_ARGUMENTS) {
 #endif
 
     // The blocks take turns in the first four sums, which keeps this loop rolled and the program small.
-    const struct Epilogue e = THE_EPILOGUE;
     NO_UNROLL for (int block = 0; block < PART_M * PART_N / 16; ++block) {
         const struct Quad quad = locate_quad(&p, &e, &tile, 4 * (block / (PART_M / 4) * ITEMS_N + item % ITEMS_N));
         store_rows(&p, &e, &tile, &quad, out + out_at, 4 * (block % (PART_M / 4) * ITEMS_M + item / ITEMS_N), 1, 4, sums[0]);
         UNROLL for (int i = 4; i < PART_M * PART_N / 4; ++i)
             sums[(i - 4) / PART_M][(i - 4) % PART_M] = sums[i / PART_M][i % PART_M];
     }
+#endif
 }

@@ -4,7 +4,7 @@
 //   a stage of one slice:   TILE_M rows of the left operand   | TILE_K chunks of 16 bytes |
 //                           TILE_N columns of the right one   | TILE_K chunks of 16 bytes |
 //                           their remainders, if RIGHT_PLANES is 2
-#include "product.cl"
+#include "patches.cl"
 #include "wgmma.cl"
 
 #define FLOATS (CHUNK == 4)
@@ -14,8 +14,7 @@
 #define STAGE_CHUNKS ((TILE_M + RIGHT_PLANES * TILE_N) * TILE_K)
 
 // Sums leave through local memory: slices meet there, stores are coalesced, and the epilogue is compiled once.
-#define STAGING_PITCH (TILE_N + 8)
-#define SLICE_CHUNKS LARGER(STAGES * STAGE_CHUNKS, TILE_M * STAGING_PITCH / 4)
+#define SLICE_CHUNKS LARGER(STAGES * STAGE_CHUNKS, CEIL(FINISHING_QUADS, 64) * 64)
 
 #if INT8_SUMS
 typedef int2 sum2_t;
@@ -84,14 +83,6 @@ INLINE void fetch_right(const struct ProductParams* p, const struct Tile* tile, 
                 copy16_async(shared_address(stage + own_chunk(item, TILE_M + plane * TILE_N + i * LOAD_SPACING)),
                              right + (columns[i] + plane * p->right_plane_stride + k),
                              EXISTS(i, p->columns - tile->first_column) ? bytes : 0);
-}
-
-// The prologue needs its factors as soon as the step has landed.
-INLINE void prefetch_factors(const struct ProductParams* p, const struct Prologue* prologue, const struct Tile* tile,
-                             row_t row, int k) {
-    const struct Spot spot = {{tile->batch[0], tile->batch[1]}, IMAGE_OF(row), 0, locate_tap(p, min(k, p->depth - 1)).channel};
-#define PREFETCH_FACTOR(n, type) prefetch_line(prologue->factor##n + offset_of(&prologue->p->operands[n], spot));
-    EACH_FACTOR(PREFETCH_FACTOR)
 }
 
 #if USES_WGMMA
@@ -180,7 +171,8 @@ INLINE void redo_non_finite(const struct ProductParams* p, const struct Prologue
         NO_UNROLL for (int k = 0; k < p->depth && !isnan(sum); ++k) {
             if (k / STEP % SLICES != slice)
                 continue;
-            const float4 a = with_prologue(p, prologue, tile, row, k & ~3, (float4)(left_value(p, left, row, k)));
+            const float4 a = with_prologue(p, prologue, factors_of(p, prologue, tile, row, k & ~3), row, k & ~3,
+                                           (float4)(left_value(p, left, row, k)));
             const float b = RIGHT_PLANES == 2 ? column[k] + column[k + p->right_plane_stride] : column[k];
             sum = fma(k % 4 == 0 ? a.x : k % 4 == 1 ? a.y : k % 4 == 2 ? a.z : a.w, b, sum);
         }
@@ -191,18 +183,16 @@ INLINE void redo_non_finite(const struct ProductParams* p, const struct Prologue
 
 // A small tile has registers to spare for the epilogue's terms, and no work to hide their latency behind.
 #define IS_SMALL (PART_M * PART_N <= 512)
-#define QUADS_ACROSS (TILE_N / 4)
-#define QUADS_DOWN (GROUP_SIZE / QUADS_ACROSS)
 #define STORED_ROWS (CEIL(TILE_M, QUADS_DOWN) < MOST_STORED_ROWS ? CEIL(TILE_M, QUADS_DOWN) : MOST_STORED_ROWS)
 
-KERNEL product_mma(PRODUCT_ARGUMENTS) {
+KERNEL product_mma(PRODUCT_ARGUMENTS PATCH_ARGUMENTS) {
     local int4 memory[SLICES][SLICE_CHUNKS] __attribute__((aligned(USES_WGMMA ? 1024 : 128)));
     const int slice = SLICES == 1 ? 0 : get_local_id(0) / SLICE_SIZE;
     const int item = get_local_id(0) % SLICE_SIZE;
     const int lane = item % 32;
     const int warp_row = item / 32 / WARPS_N * PART_M;
     const int warp_column = item / 32 % WARPS_N * PART_N;
-    const struct Tile tile = locate_tile(&p);
+    const struct Tile tile = THE_TILE;
     const struct Prologue prologue = THE_PROLOGUE;
     left += left_at;
     right += right_at;
@@ -216,20 +206,26 @@ KERNEL product_mma(PRODUCT_ARGUMENTS) {
     const uint a_row = 16 * swizzled(warp_row + lane % 16, lane / 16, TILE_K);
     const uint b_row = 16 * swizzled(TILE_M + warp_column + lane % 8, lane / 8, TILE_K);
 
+    const struct Epilogue e = THE_EPILOGUE;
+#ifdef PATCHES
+#define THE_CONSTANTS THE_PATCH_CONSTANTS
+    struct PatchConstants constants;
+#else
     // Neighbouring work-items take the axis along which the output is contiguous.
     const bool along_rows = p.out.channel != 1;
     const int across = along_rows ? get_local_id(0) / QUADS_DOWN : get_local_id(0) % QUADS_ACROSS;
     const int down = along_rows ? get_local_id(0) % QUADS_DOWN : get_local_id(0) / QUADS_ACROSS;
-
-    const struct Epilogue e = THE_EPILOGUE;
-    struct Quad quad;
+#define THE_CONSTANTS locate_quad(&p, &e, &tile, 4 * across)
+    struct Quad constants;
+#endif
     if (IS_SMALL)
-        quad = locate_quad(&p, &e, &tile, 4 * across);
+        constants = THE_CONSTANTS;
 
     // Fetching runs STAGES - 1 steps ahead, so the first turns only fetch.
     sum_t sums[BLOCKS_M][BLOCKS_N][4] = {{{0}}};
     const int lead = (STAGES - 1) * SLICES * STEP;
     int fetched = 0;
+    DECLARE_FACTORS
     NO_UNROLL for (int k0 = 0; k0 < p.depth + lead; k0 += SLICES * STEP) {
         const int k = k0 + slice * STEP + item % TILE_K * CHUNK;
         const int landed = fetched + 1 == STAGES ? 0 : fetched + 1;
@@ -239,7 +235,7 @@ KERNEL product_mma(PRODUCT_ARGUMENTS) {
             local float4* own = (local float4*)memory[slice] + landed * STAGE_CHUNKS;
             float4 chunks[LEFT_LOADS];
             UNROLL for (int i = 0; i < LEFT_LOADS; ++i)
-                chunks[i] = with_prologue(&p, &prologue, &tile, rows[i], k - lead, own[own_chunk(item, i * LOAD_SPACING)]);
+                chunks[i] = WITH_PROLOGUE(i, k - lead, own[own_chunk(item, i * LOAD_SPACING)]);
             UNROLL for (int i = 0; i < LEFT_LOADS; ++i)
                 own[own_chunk(item, i * LOAD_SPACING)] = chunks[i];
 #endif
@@ -252,9 +248,9 @@ KERNEL product_mma(PRODUCT_ARGUMENTS) {
         if (k0 < p.depth) { \
             fetch_left(&p, &tile, left, rows, item, k, memory[slice] + fetched * STAGE_CHUNKS); \
             fetch_right(&p, &tile, right, columns, item, k, memory[slice] + fetched * STAGE_CHUNKS); \
-            prefetch_factors(&p, &prologue, &tile, rows[0], k); \
         } \
-        commit_copies();
+        commit_copies(); \
+        LOAD_FACTORS(max(k - lead + SLICES * STEP, 0))
 #if USES_WGMMA
         if (k0 < lead) {
             FETCH_STEP
@@ -283,7 +279,7 @@ KERNEL product_mma(PRODUCT_ARGUMENTS) {
         fetched = landed;
     }
     if (!IS_SMALL)
-        quad = locate_quad(&p, &e, &tile, 4 * across);
+        constants = THE_CONSTANTS;
     await_slice();
 
     const int first_row = warp_row + lane / 4;
@@ -304,6 +300,9 @@ KERNEL product_mma(PRODUCT_ARGUMENTS) {
 #endif
     barrier(CLK_LOCAL_MEM_FENCE);
 
+#ifdef PATCHES
+    FINISH_PATCH(constants)
+#else
     NO_UNROLL for (int first = down; first < TILE_M; first += STORED_ROWS * QUADS_DOWN) {
         sum4_t totals[STORED_ROWS];
         UNROLL for (int i = 0; i < STORED_ROWS; ++i) {
@@ -311,6 +310,7 @@ KERNEL product_mma(PRODUCT_ARGUMENTS) {
             UNROLL for (int s = 0; s < SLICES; ++s)
                 totals[i] += ((local const sum4_t*)memory[s])[(first + i * QUADS_DOWN) * (STAGING_PITCH / 4) + across];
         }
-        store_rows(&p, &e, &tile, &quad, out + out_at, first, QUADS_DOWN, STORED_ROWS, totals);
+        store_rows(&p, &e, &tile, &constants, out + out_at, first, QUADS_DOWN, STORED_ROWS, totals);
     }
+#endif
 }

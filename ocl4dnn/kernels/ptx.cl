@@ -2,8 +2,6 @@
 #pragma once
 #include "storage.cl"
 
-#define LARGER(a, b) ((a) > (b) ? (a) : (b))
-
 INLINE uint shared_address(local const void* pointer) {
     return (uint)(size_t)pointer;
 }
@@ -22,10 +20,6 @@ INLINE void copy16_async(uint to, global const void* from, int bytes) {
 
 INLINE void copy4_async(uint to, global const void* from, bool valid) {
     __asm__ volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(to), "l"(from), "r"(valid ? 4 : 0));
-}
-
-INLINE void prefetch_line(global const void* address) {
-    __asm__ volatile("prefetch.global.L1 [%0];" ::"l"(address));
 }
 
 INLINE void commit_copies(void) {

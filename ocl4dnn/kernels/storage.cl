@@ -12,6 +12,7 @@
 #endif
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("unroll 1")
+#define LARGER(a, b) ((a) > (b) ? (a) : (b))
 #define PASTE_(a, b) a##b
 #define PASTE(a, b) PASTE_(a, b)
 

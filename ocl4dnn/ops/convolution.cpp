@@ -1,8 +1,6 @@
 #include "ocl4dnn/ops/convolution.hpp"
 
 #include "ocl4dnn/ops/elementwise.hpp"
-#include "ocl4dnn/ops/matmul.hpp"
-#include "ocl4dnn/ops/product.hpp"
 #include "ocl4dnn/runtime/error.hpp"
 
 namespace ocl4dnn {
@@ -83,12 +81,6 @@ void planDepthwise(Plan& plan, const Convolution& convolution, const Epilogue& e
     launch.value(window.params(convolution.in, out)).value(params);
 }
 
-void arrangeByPixel(Plan& plan, std::vector<Tensor>& operands, int groups) {
-    for (Tensor& operand : operands)
-        if (operand)
-            operand = Window::byPixel(reshapeOrCopy(plan, operand, Window::flat(operand.shape)), groups);
-}
-
 /// A product without its right operand and its output.
 Product productOver(const Tensor& in, int groups) {
     const Window::Triple size = Window::spatial(in.shape);
@@ -98,21 +90,6 @@ Product productOver(const Tensor& in, int groups) {
     product.outSize = size;
     product.isConvolution = true;
     return product;
-}
-
-void planDirect(Plan& plan, const Convolution& convolution, int groups, const Epilogue& epilogue) {
-    const Tensor& weights = convolution.weights;
-    Product product = productOver(convolution.in, groups);
-    product.window = convolution.window;
-    product.right =
-        reshapeOrCopy(plan, weights, {1, groups, weights.shape[0] / groups, weights.shape[1], product.window.taps()})
-            .transposed();
-    product.out = Window::byPixel(convolution.out, groups);
-    product.outSize = Window::spatial(convolution.out.shape);
-    product.fill = convolution.fill;
-    product.prologue = Prologue(convolution.prologue, convolution.in.shape);
-    arrangeByPixel(plan, product.prologue.operands, groups);
-    planProduct(plan, product, epilogue);
 }
 
 /// Each input pixel's contribution to every tap is one product; the taps are then added where they land.
@@ -185,7 +162,29 @@ bool planInHalves(Plan& plan, const Convolution& convolution) {
     return true;
 }
 
-/// A window that covers the whole image is a fully connected layer.
+} // namespace
+
+void arrangeByPixel(Plan& plan, std::vector<Tensor>& operands, int groups) {
+    for (Tensor& operand : operands)
+        if (operand)
+            operand = Window::byPixel(reshapeOrCopy(plan, operand, Window::flat(operand.shape)), groups);
+}
+
+Product productOf(Plan& plan, const Convolution& convolution, int groups) {
+    const Tensor& weights = convolution.weights;
+    Product product = productOver(convolution.in, groups);
+    product.window = convolution.window;
+    product.right =
+        reshapeOrCopy(plan, weights, {1, groups, weights.shape[0] / groups, weights.shape[1], product.window.taps()})
+            .transposed();
+    product.out = Window::byPixel(convolution.out, groups);
+    product.outSize = Window::spatial(convolution.out.shape);
+    product.fill = convolution.fill;
+    product.prologue = Prologue(convolution.prologue, convolution.in.shape);
+    arrangeByPixel(plan, product.prologue.operands, groups);
+    return product;
+}
+
 std::optional<MatMul> asFullyConnected(const Convolution& convolution) {
     const auto& [in, weights, out, window, epilogue, fill, prologue, isTransposed] = convolution;
     if (isTransposed || weights.shape[1] != in.shape[1] || pixelCount(out) != 1 || prologue.kind != Expr::Kind::Sum ||
@@ -203,8 +202,6 @@ std::optional<MatMul> asFullyConnected(const Convolution& convolution) {
     });
     return product;
 }
-
-} // namespace
 
 bool Convolution::takesPrologue(const Expr& formula) const {
     bool variesWithPixel = false;
@@ -237,7 +234,7 @@ void planConvolution(Plan& plan, Convolution convolution) {
     else if (convolution.isDepthwise())
         planDepthwise(plan, convolution, epilogue);
     else
-        planDirect(plan, convolution, groups, epilogue);
+        planProduct(plan, productOf(plan, convolution, groups), epilogue);
     outputs.deliver();
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "ocl4dnn/ops/expr.hpp"
-#include "ocl4dnn/ops/window.hpp"
+#include "ocl4dnn/ops/matmul.hpp"
+#include "ocl4dnn/ops/product.hpp"
 
 namespace ocl4dnn {
 
@@ -25,5 +25,12 @@ struct Convolution {
 };
 
 void planConvolution(Plan& plan, Convolution convolution);
+
+/// A window that covers the whole image is a fully connected layer.
+std::optional<MatMul> asFullyConnected(const Convolution& convolution);
+/// Of one that is neither depthwise nor transposed.
+Product productOf(Plan& plan, const Convolution& convolution, int groups);
+/// Rearranges a formula's operands as a product sees its output.
+void arrangeByPixel(Plan& plan, std::vector<Tensor>& operands, int groups);
 
 } // namespace ocl4dnn

@@ -52,6 +52,7 @@ Epilogue::Epilogue(Expr formula, const Shape& shape, int channelAxis, bool sumsI
     std::copy(rest.scalars.begin(), rest.scalars.end(), params_.scalars);
     table_ = rest.tables.empty() ? Tensor() : rest.tables[0];
     text_ = rest.text;
+    scalarCount_ = rest.scalars.size();
 
     cv::Mat_<cv::Vec4i> words(static_cast<int>(terms_.size()), 1);
     std::transform(terms_.begin(), terms_.end(), words.begin(), [](const Terms& terms) {
@@ -180,6 +181,16 @@ void Epilogue::bind(Launch& launch) const {
         params.operands[i] = stridesOf(operands[i]);
     }
     launch.value(params);
+}
+
+bool Epilogue::fitsInside() const {
+    return !int8_ && operands.size() == 1 && !operands[0] && !table_ && scalarCount_ <= INNER_SCALARS;
+}
+
+void Epilogue::bindInner(Launch& launch) const {
+    InnerParams params{};
+    std::copy_n(params_.scalars, INNER_SCALARS, params.scalars);
+    launch.in(packedTerms_).value(params);
 }
 
 } // namespace ocl4dnn

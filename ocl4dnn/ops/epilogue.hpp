@@ -26,6 +26,11 @@ public:
     /// The operands must be [batch][batch][image][pixel][channel] by now.
     void bind(Launch& launch) const;
 
+    /// Whether kernels/inner.cl can do the same, for a result that stays inside a kernel.
+    bool fitsInside() const;
+    void defineInner(Program& program) const { program.define("INNER", text_); }
+    void bindInner(Launch& launch) const;
+
 private:
     struct Terms {
         double scale = 1;
@@ -48,6 +53,7 @@ private:
     bool isScaled_ = false;
     std::vector<Terms> terms_;
     EpilogueParams params_{};
+    size_t scalarCount_ = 0;
     std::string text_;
     Tensor packedTerms_;
     Tensor table_;

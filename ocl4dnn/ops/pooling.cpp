@@ -30,6 +30,11 @@ void planGlobal(Plan& plan, const Pooling& pooling) {
 
 } // namespace
 
+bool Pooling::isGlobal() const {
+    return !indices && window.size == Window::spatial(in.shape) && window.pad == Window::Triple{0, 0, 0} &&
+           window.dilation == Window::Triple{1, 1, 1} && Window::spatial(out.shape) == Window::Triple{1, 1, 1};
+}
+
 void planPooling(Plan& plan, const Pooling& pooling) {
     const Tensor& in = pooling.in;
     const Window& window = pooling.window;
@@ -37,8 +42,7 @@ void planPooling(Plan& plan, const Pooling& pooling) {
     requireEqual("the output's plane count", elementCount(pooling.out.shape, 0, 2), "the input's",
                  elementCount(in.shape, 0, 2));
     requireSameKind(in, pooling.out);
-    if (!pooling.indices && window.size == Window::spatial(in.shape) && window.pad == Window::Triple{0, 0, 0} &&
-        window.dilation == Window::Triple{1, 1, 1} && Window::spatial(pooling.out.shape) == Window::Triple{1, 1, 1})
+    if (pooling.isGlobal())
         return planGlobal(plan, pooling);
 
     const bool fixedWindow = in.rank() < 5 && window.taps() <= 25 && window.dilation == Window::Triple{1, 1, 1};

@@ -18,6 +18,9 @@ struct Pooling {
     int inZeroPoint = 0;
     int outZeroPoint = 0;
     float multiplier = 1;
+
+    /// Whether it gives one value for each plane, and no index.
+    bool isGlobal() const;
 };
 
 void planPooling(Plan& plan, const Pooling& pooling);

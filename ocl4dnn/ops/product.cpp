@@ -36,7 +36,7 @@ void layOutBounds(const Product& product, ProductParams& params) {
 
 /// The right operand is [batch][batch][column][k] by now.
 ProductParams productParams(const Product& product, const Tile& tile) {
-    const auto& [left, right, out, window, outSize, fill, isConvolution, prologue] = product;
+    const auto& [left, right, out, window, outSize, fill, isConvolution, prologue, patches] = product;
     ProductParams params{};
     params.rows = product.rows();
     params.columns = product.columns();
@@ -47,6 +47,14 @@ ProductParams productParams(const Product& product, const Tile& tile) {
     params.pixels = divisor(out.shape[3]);
     params.out_width = divisor(outSize[2]);
     params.out_height = divisor(outSize[1]);
+    if (patches) {
+        const Patches::Cut cut = *patches->cut(tile.shape.m);
+        params.rows = cut.extent[0] * cut.extent[1];
+        params.row_tiles = divisor(out.shape[2] * cut.count());
+        params.pixels = divisor(params.rows);
+        params.out_width = divisor(cut.extent[1]);
+        params.out_height = divisor(cut.extent[0]);
+    }
     params.channels = divisor(product.channels());
     params.window_width = divisor(window.size[2]);
     params.window_height = divisor(window.size[1]);
@@ -71,30 +79,6 @@ ProductParams productParams(const Product& product, const Tile& tile) {
     params.out = stridesOf(out);
     params.terms_per_batch = isConvolution ? params.columns : 0;
     return params;
-}
-
-Program tileProgram(const Tile& tile) {
-    const Family family = tile.family;
-    const TileShape& shape = tile.shape;
-    Program program(usesMma(family) ? "product_mma" : family == Family::Fma ? "product_fma" : "product_dot");
-    program.define("TILE_M", shape.m).define("TILE_N", shape.n).define("TILE_K", tile.chunksPerStep());
-    program.define("PART_M", shape.partM).define("PART_N", shape.partN).define("SLICES", shape.slices);
-    program.define("CHUNK", chunkLength(family));
-    if (usesMma(family)) {
-        program.define("STAGES", shape.stages).define("STAGES_IN_FLIGHT", shape.stages - 2);
-        program.define("THREE_PRODUCTS", family == Family::Tf32x3);
-        program.define("USES_WGMMA", shape.wgmma).define("RIGHT_PLANES", tile.rightPlanes());
-        program.isForHopper = shape.wgmma;
-    } else if (family != Family::Fma) {
-        program.define("INSTRUCTION", family == Family::Int8Dp4a     ? "DP4A"
-                                      : family == Family::Int8KhrDot ? "KHR_DOT"
-                                                                     : "PORTABLE");
-    }
-    if (family == Family::Int8KhrDot)
-        program.options = "-cl-std=CL3.0";
-    if (shape.registers != 0)
-        program.define("LIMITS_REGISTERS", 1).options = "-cl-nv-maxrregcount=" + std::to_string(shape.registers);
-    return program;
 }
 
 /// With one index of each leading axis that is only broadcast.
@@ -135,8 +119,31 @@ Tensor packedRows(Plan& plan, const Tensor& right, Type type, int chunk) {
     return packedPlanes(plan, right, type, chunk, {Expr::sum()});
 }
 
-void planProduct(Plan& plan, Product product, const Epilogue& epilogue) {
-    const Tile tile = chooseTile(plan, product, epilogue);
+Program programOf(const Tile& tile) {
+    const Family family = tile.family;
+    const TileShape& shape = tile.shape;
+    Program program(usesMma(family) ? "product_mma" : family == Family::Fma ? "product_fma" : "product_dot");
+    program.define("TILE_M", shape.m).define("TILE_N", shape.n).define("TILE_K", tile.chunksPerStep());
+    program.define("PART_M", shape.partM).define("PART_N", shape.partN).define("SLICES", shape.slices);
+    program.define("CHUNK", chunkLength(family));
+    if (usesMma(family)) {
+        program.define("STAGES", shape.stages).define("STAGES_IN_FLIGHT", shape.stages - 2);
+        program.define("THREE_PRODUCTS", family == Family::Tf32x3);
+        program.define("USES_WGMMA", shape.wgmma).define("RIGHT_PLANES", tile.rightPlanes());
+        program.isForHopper = shape.wgmma;
+    } else if (family != Family::Fma) {
+        program.define("INSTRUCTION", family == Family::Int8Dp4a     ? "DP4A"
+                                      : family == Family::Int8KhrDot ? "KHR_DOT"
+                                                                     : "PORTABLE");
+    }
+    if (family == Family::Int8KhrDot)
+        program.options = "-cl-std=CL3.0";
+    if (shape.registers != 0)
+        program.define("LIMITS_REGISTERS", 1).options = "-cl-nv-maxrregcount=" + std::to_string(shape.registers);
+    return program;
+}
+
+Launch& launchProduct(Plan& plan, Product product, const Epilogue& epilogue, const Tile& tile, Program program) {
     if (tile.family == Family::Half && product.left.type != Type::F16)
         product.left = convertedToHalves(plan, product.left);
     const Type rightType = usesMma(tile.family) ? product.left.type : weightType(product.right, product.left.type);
@@ -146,7 +153,6 @@ void planProduct(Plan& plan, Product product, const Epilogue& epilogue) {
                                             : packedRows(plan, product.right, rightType, chunk);
     const ProductParams params = productParams(product, tile);
 
-    Program program = tileProgram(tile);
     program.candidate = plan.lastChosen();
     program.define("LEFT_TYPE", product.left.type).define("RIGHT_TYPE", rightType).define("OUT_TYPE", product.out.type);
     program.define("ALIGNED", params.left_chunks && params.out.quads && allHaveQuads(epilogue.operands) &&
@@ -157,7 +163,12 @@ void planProduct(Plan& plan, Product product, const Epilogue& epilogue) {
     Launch& launch = plan.launch(program, {groups, 1, 1}, tile.groupSize());
     product.prologue.bind(launch.in(product.left).in(product.right).out(product.out));
     epilogue.bind(launch);
-    launch.value(params);
+    return launch.value(params);
+}
+
+void planProduct(Plan& plan, const Product& product, const Epilogue& epilogue) {
+    const Tile tile = chooseTile(plan, product, epilogue);
+    launchProduct(plan, product, epilogue, tile, programOf(tile));
 }
 
 } // namespace ocl4dnn

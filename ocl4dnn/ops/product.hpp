@@ -1,8 +1,9 @@
 #pragma once
 
 #include "ocl4dnn/ops/epilogue.hpp"
+#include "ocl4dnn/ops/patches.hpp"
 #include "ocl4dnn/ops/prologue.hpp"
-#include "ocl4dnn/ops/window.hpp"
+#include "ocl4dnn/ops/tiles.hpp"
 
 namespace ocl4dnn {
 
@@ -22,6 +23,8 @@ struct Product {
     /// Whether the inner batch counts groups, which each have channels of their own in the epilogue.
     bool isConvolution = false;
     Prologue prologue;
+    /// Where a depthwise convolution follows in the same kernel. `out` and the epilogue are then that one's.
+    std::optional<Patches> patches;
 
     int batches() const { return out.shape[0] * out.shape[1]; }
     int rows() const { return out.shape[2] * out.shape[3]; }
@@ -32,7 +35,11 @@ struct Product {
     bool hasChunks(int length) const { return left.permuted({0, 1, 2, 4, 5, 6, 3}).hasAlignedRows(length); }
 };
 
-void planProduct(Plan& plan, Product product, const Epilogue& epilogue);
+void planProduct(Plan& plan, const Product& product, const Epilogue& epilogue);
+
+/// The steps of planProduct() after the choice of a tile, for a caller that adds macros and arguments.
+Program programOf(const Tile& tile);
+Launch& launchProduct(Plan& plan, Product product, const Epilogue& epilogue, const Tile& tile, Program program);
 
 /// [...][column][tap][channel] as [...][column][k] of the given type, with rows that start at multiples of `chunk`
 /// and can be read up to the next one. A copy does not repeat what the leading axes broadcast.

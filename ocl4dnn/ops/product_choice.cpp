@@ -71,8 +71,9 @@ bool convertsFirst(const Product& product, const Tile& tile) {
 TileWork workOf(const Device& device, const Product& product, const Tile& tile) {
     const TileShape& shape = tile.shape;
     const int chunk = chunkLength(tile.family);
-    const double groups =
-        1.0 * divideUp(product.rows(), shape.m) * divideUp(product.columns(), shape.n) * product.batches();
+    const double rowTiles = product.patches ? 1.0 * product.out.shape[2] * product.patches->cut(shape.m)->count()
+                                            : divideUp(product.rows(), shape.m);
+    const double groups = rowTiles * divideUp(product.columns(), shape.n) * product.batches();
     return {std::ceil(groups / device.computeUnits),
             divideUp(product.depth(), tile.chunksPerStep() * chunk * shape.slices),
             convertsFirst(product, tile) ? product.channels() % chunk != 0 : !product.hasChunks(chunk)};
@@ -81,6 +82,25 @@ TileWork workOf(const Device& device, const Product& product, const Tile& tile) 
 double conversionTime(const Device& device, const Product& product, const Tile& tile) {
     const PassCost pass = passCostFor(device);
     return convertsFirst(product, tile) ? pass.launch + pass.perElement * product.left.count() : 0;
+}
+
+/// Of the depthwise convolution that follows.
+double patchTime(const Device& device, const Product& product, const Tile& tile, const TileWork& work) {
+    if (!product.patches)
+        return 0;
+    const Patches::Pair outputs = product.patches->cut(tile.shape.m)->outputs;
+    return passCostFor(device).perTap * work.groupsPerUnit * outputs[0] * outputs[1] * tile.shape.n *
+           product.patches->window.taps();
+}
+
+bool canRun(const Device& device, const Product& product, const Tile& tile) {
+    if (tile.rightPlanes() == 2 && !product.right.isConstant())
+        return false;
+    if (!product.patches)
+        return true;
+    const std::optional<Patches::Cut> cut = product.patches->cut(tile.shape.m);
+    return cut && int64_t{product.out.shape[2]} * cut->count() * tile.shape.m <= maxElements &&
+           tile.fits(device, product.patches->window.taps());
 }
 
 std::string describe(const Tile& tile) {
@@ -108,26 +128,48 @@ std::string describe(const Plan& plan, const Product& product, const Epilogue& e
                        product.channels(), !isPointwise || size[0] * size[1] * size[2] % 4 != 0,
                        static_cast<bool>(epilogue.operands[0]), !first.isConstant(), !second.isConstant());
     const auto list = [](const Window::Triple& values) { return toString({values.begin(), values.end()}); };
-    return text + " out=" + list(size) + " window=" + list(window.size) + " stride=" + list(window.stride) +
-           " dilation=" + list(window.dilation) + " pad=" + list(window.pad);
+    const auto describeWindow = [&](const Window& sliding) {
+        return " window=" + list(sliding.size) + " stride=" + list(sliding.stride) +
+               " dilation=" + list(sliding.dilation) + " pad=" + list(sliding.pad);
+    };
+    text += " out=" + list(size) + describeWindow(window);
+    return product.patches ? text + " depthwise" + describeWindow(product.patches->window) : text;
+}
+
+std::multimap<double, Tile> rankTiles(const Plan& plan, const Product& product) {
+    const Device& device = plan.device();
+    std::multimap<double, Tile> ranking;
+    for (const Family family : familiesFor(plan, product)) {
+        for (const Tile& tile : tilesFor(device, family)) {
+            if (!canRun(device, product, tile))
+                continue;
+            const TileWork work = workOf(device, product, tile);
+            ranking.emplace(tile.cost.timeOf(work) + conversionTime(device, product, tile) +
+                                patchTime(device, product, tile, work),
+                            tile);
+        }
+    }
+    return ranking;
 }
 
 } // namespace
 
+double leastTimeOf(const Plan& plan, const Product& product) {
+    for (const auto& [time, tile] : rankTiles(plan, product))
+        if (plan.unfit.count(describe(tile)) == 0)
+            return time;
+    return INFINITY;
+}
+
 Tile chooseTile(Plan& plan, const Product& product, const Epilogue& epilogue) {
     const Device& device = plan.device();
-    std::multimap<double, Tile> ranking;
-    for (const Family family : familiesFor(plan, product))
-        for (const Tile& tile : tilesFor(device, family))
-            if (tile.rightPlanes() == 1 || product.right.isConstant())
-                ranking.emplace(tile.cost.timeOf(workOf(device, product, tile)) + conversionTime(device, product, tile),
-                                tile);
+    const std::multimap<double, Tile> ranking = rankTiles(plan, product);
     Choice choice{describe(plan, product, epilogue), {}};
     for (const auto& [time, tile] : ranking) {
         const TileWork work = workOf(device, product, tile);
         choice.candidates.push_back(describe(tile));
-        choice.work.push_back(cv::format("%.0f %d %d %.0f", work.groupsPerUnit, work.steps, work.gathers,
-                                         conversionTime(device, product, tile)));
+        choice.work.push_back(
+            cv::format("%.0f %d %d %.0f", work.groupsPerUnit, work.steps, work.gathers, time - tile.cost.timeOf(work)));
     }
     return std::next(ranking.begin(), static_cast<ptrdiff_t>(plan.choose(std::move(choice))))->second;
 }

@@ -1,11 +1,13 @@
 #pragma once
 
 #include "ocl4dnn/ops/product.hpp"
-#include "ocl4dnn/ops/tiles.hpp"
 
 namespace ocl4dnn {
 
 /// Ranks the tiles that the device and the settings allow by their estimated time, and lets the plan choose.
 Tile chooseTile(Plan& plan, const Product& product, const Epilogue& epilogue);
+
+/// The best estimate, in nanoseconds. Infinite if no tile can run the product.
+double leastTimeOf(const Plan& plan, const Product& product);
 
 } // namespace ocl4dnn

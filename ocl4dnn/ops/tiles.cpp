@@ -1,6 +1,7 @@
 #include "ocl4dnn/ops/tiles.hpp"
 
 #include "ocl4dnn/ops/tile_tables.hpp"
+#include "ocl4dnn/runtime/tensor.hpp"
 
 #include <algorithm>
 #include <array>
@@ -48,23 +49,30 @@ int Tile::groupSize() const {
     return shape.m / shape.partM * (shape.n / shape.partN) * (usesMma(family) ? 32 : 1) * shape.slices;
 }
 
-size_t Tile::localBytes() const {
+size_t Tile::localBytes(int taps) const {
     const int stage = 16 * chunksPerStep() * (shape.m + rightPlanes() * shape.n + (usesMma(family) ? 0 : 4));
-    return size_t{1} * shape.slices * std::max(shape.stages * stage, usesMma(family) ? 4 * shape.m * (shape.n + 8) : 0);
+    const int sums = 4 * shape.m * (shape.n + 8) + 4 * taps * shape.n;
+    return size_t{1} * shape.slices *
+           std::max(shape.stages * stage, usesMma(family) ? roundUp(sums, 1024)
+                                          : taps > 0      ? sums
+                                                          : 0);
+}
+
+bool Tile::fits(const Device& device, int taps) const {
+    // NVIDIA's compiler adds a few bytes of its own.
+    return groupSize() <= device.groupSize &&
+           localBytes(taps) + (device.vendor == "nvidia" ? 128 : 0) <= device.localBytes;
 }
 
 std::vector<Tile> tilesFor(const Device& device, Family family) {
     // The three kernels that add four products at a time differ in one instruction, and share their rows.
     const Family listed = family == Family::Int8KhrDot || family == Family::Int8Dp4a ? Family::Int8Portable : family;
-    // NVIDIA's compiler adds a few bytes of its own.
-    const size_t room = device.localBytes - (device.vendor == "nvidia" ? 128 : 0);
     std::vector<Tile> tiles;
     for (const TileTable* table : tablesFor(device)) {
         for (Tile tile : table->tiles) {
-            while (tile.localBytes() > room && tile.shape.stages > 2)
+            while (!tile.fits(device) && tile.shape.stages > 2)
                 --tile.shape.stages;
-            if (tile.family == listed && tile.groupSize() <= device.groupSize && tile.localBytes() <= room &&
-                (device.wgmma || !tile.shape.wgmma))
+            if (tile.family == listed && tile.fits(device) && (device.wgmma || !tile.shape.wgmma))
                 tiles.push_back({family, tile.shape, tile.cost});
         }
         if (!tiles.empty())

@@ -63,13 +63,17 @@ struct Tile {
     int rightPlanes() const { return shape.wgmma && family == Family::Tf32x3 ? 2 : 1; }
     int chunksPerStep() const;
     int groupSize() const;
-    size_t localBytes() const;
+    /// `taps` are those of a depthwise convolution that follows in the same kernel.
+    size_t localBytes(int taps = 0) const;
+    bool fits(const Device& device, int taps = 0) const;
 };
 
 /// Of a further pass over memory.
 struct PassCost {
     double launch;
     double perElement;
+    /// What one product of a depthwise convolution takes from a compute unit, where it needs no pass of its own.
+    double perTap;
 };
 
 /// The tiles that fit the device, from the table for its name, else its architecture, else its vendor,

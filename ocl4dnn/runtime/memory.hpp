@@ -1,6 +1,8 @@
 // Device memory, and its sharing between tensors whose lifetimes do not meet.
 #pragma once
 
+#include "ocl4dnn/runtime/relay.hpp"
+
 #include <opencv2/core.hpp>
 
 #include <CL/cl.h>
@@ -10,7 +12,7 @@
 
 namespace ocl4dnn {
 
-using OwnedBuffer = std::unique_ptr<std::remove_pointer_t<cl_mem>, decltype(&clReleaseMemObject)>;
+using OwnedBuffer = std::unique_ptr<std::remove_pointer_t<cl_mem>, std::decay_t<decltype(clReleaseMemObject)>>;
 
 /// The calling thread's.
 cl_command_queue currentQueue();
@@ -27,6 +29,8 @@ struct Workspace {
     uint64_t allocations = 0;
     /// Grows whenever a run begins, which ends whatever an earlier run has left in the buffers.
     uint64_t runs = 0;
+    /// The launches of a run that has only been started.
+    Relay relay;
 
     void grow(const std::vector<size_t>& sizes);
 };

@@ -103,10 +103,10 @@ bool Launch::bindSlots(const std::vector<cl_mem>& slots) const {
     return true;
 }
 
-void Launch::enqueue(std::vector<Event>* events) const {
+void Launch::enqueue(cl_command_queue queue, std::vector<Event>* events) const {
     cl_event event = nullptr;
-    checkOpenCL(clEnqueueNDRangeKernel(currentQueue(), kernel_.get(), 3, nullptr, global_.data(), local_.data(), 0,
-                                       nullptr, events ? &event : nullptr),
+    checkOpenCL(clEnqueueNDRangeKernel(queue, kernel_.get(), 3, nullptr, global_.data(), local_.data(), 0, nullptr,
+                                       events ? &event : nullptr),
                 "clEnqueueNDRangeKernel");
     if (events)
         events->emplace_back(event, clReleaseEvent);
@@ -228,7 +228,7 @@ void Plan::prepare(Workspace& workspace) {
         if (!launch.runsOnce_)
             continue;
         launch.bindScratch(workspace);
-        launch.enqueue(nullptr);
+        launch.enqueue(currentQueue(), nullptr);
         // Unpacked weights are freed one by one, unless a launch that stays holds them.
         for (Launch::Buffer& buffer : launch.buffers_) {
             buffer.memory.release();
@@ -244,7 +244,8 @@ void Plan::prepare(Workspace& workspace) {
     prepared_ = true;
 }
 
-size_t Plan::run(const std::vector<cl_mem>& slots, Workspace& workspace, size_t first, std::vector<Event>* events) {
+void Plan::beginRun(Workspace& workspace) {
+    workspace.relay.recall();
     ++workspace.runs;
     if (!prepared_)
         prepare(workspace);
@@ -254,16 +255,40 @@ size_t Plan::run(const std::vector<cl_mem>& slots, Workspace& workspace, size_t 
             launch.bindScratch(workspace);
         bound_ = state;
     }
-    for (; first < launches_.size() && launches_[first].bindSlots(slots); ++first)
-        launches_[first].enqueue(events);
-    return first;
+}
+
+bool Plan::enqueueNext(const std::vector<cl_mem>& slots, cl_command_queue queue, size_t& next,
+                       std::vector<Event>* events) const {
+    if (next == launches_.size() || !launches_[next].bindSlots(slots))
+        return false;
+    launches_[next].enqueue(queue, events);
+    ++next;
+    return true;
+}
+
+void Plan::run(const std::vector<cl_mem>& slots, Workspace& workspace, size_t& next, std::vector<Event>* events) {
+    beginRun(workspace);
+    for (cl_command_queue queue = currentQueue(); enqueueNext(slots, queue, next, events);) {
+    }
+}
+
+void Plan::start(const std::vector<cl_mem>& slots, Workspace& workspace, size_t& next) {
+    // Fewer launches are through before another thread is awake.
+    const size_t leastRelayed = 12;
+    if (launches_.size() < leastRelayed || cv::getNumThreads() < 2)
+        return run(slots, workspace, next, nullptr);
+    beginRun(workspace);
+    workspace.relay.start([this, slots, queue = cv::ocl::Queue::getDefault(), &next] {
+        return enqueueNext(slots, static_cast<cl_command_queue>(queue.ptr()), next, nullptr);
+    });
 }
 
 void Plan::run(const std::vector<cv::UMat>& slots, Workspace& workspace, std::vector<Event>* events) {
     std::vector<cl_mem> handles(slots.size());
     std::transform(slots.begin(), slots.end(), handles.begin(),
                    [](const cv::UMat& slot) { return static_cast<cl_mem>(slot.handle(cv::ACCESS_RW)); });
-    const size_t end = run(handles, workspace, 0, events);
+    size_t end = 0;
+    run(handles, workspace, end, events);
     CV_Assert(end == launches_.size());
 }
 

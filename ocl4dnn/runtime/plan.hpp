@@ -50,7 +50,7 @@ private:
     void bindScratch(const Workspace& workspace) const;
     /// False if a slot is missing.
     bool bindSlots(const std::vector<cl_mem>& slots) const;
-    void enqueue(std::vector<Event>* events) const;
+    void enqueue(cl_command_queue queue, std::vector<Event>* events) const;
 
     Program program_;
     std::array<size_t, 3> global_;
@@ -110,9 +110,11 @@ public:
 
     /// Builds the programs and creates the kernels, unless that is done. Throws Unfit before anything has run.
     void build();
-    /// Enqueues on the calling thread's queue, from launch `first` up to one that needs a slot which is null.
-    /// Returns where it stopped. Only the first run allocates, uploads or builds.
-    size_t run(const std::vector<cl_mem>& slots, Workspace& workspace, size_t first, std::vector<Event>* events);
+    /// Enqueues on the calling thread's queue, from launch `next` up to one that needs a slot which is null, and moves
+    /// `next` along. Only the first run allocates, uploads or builds.
+    void run(const std::vector<cl_mem>& slots, Workspace& workspace, size_t& next, std::vector<Event>* events);
+    /// The same, but it may return at once. Recall the workspace's relay before `next`, this plan or a slot is used.
+    void start(const std::vector<cl_mem>& slots, Workspace& workspace, size_t& next);
     void run(const std::vector<cv::UMat>& slots, Workspace& workspace, std::vector<Event>* events = nullptr);
 
 private:
@@ -120,6 +122,9 @@ private:
     void dropComputed();
     void placeScratch();
     void prepare(Workspace& workspace);
+    void beginRun(Workspace& workspace);
+    bool enqueueNext(const std::vector<cl_mem>& slots, cl_command_queue queue, size_t& next,
+                     std::vector<Event>* events) const;
 
     Device device_;
     Settings settings_;

@@ -29,6 +29,14 @@ protected:
         graph.add(Convolution{in, weights.constant(), out});
         return out;
     }
+    Tensor average(const Tensor& in) {
+        Tensor out = graph.addValue({in.shape[0], in.shape[1], 1, 1}, Type::F32);
+        graph.add(Pooling{Pooling::Kind::Average, in, out, {}, {Window::spatial(in.shape)}});
+        return out;
+    }
+    static void fuseEveryDepthwise(Graph& target) {
+        fuseDepthwise(target, [](const DepthwiseChain&) { return true; });
+    }
     Tensor multiply(const Tensor& a, const Tensor& b) {
         Tensor out = graph.addValue({a.shape[0], a.shape[1], b.shape[2]}, Type::F32);
         graph.add(MatMul{a, b, out});
@@ -213,6 +221,34 @@ TEST_F(Passes, ChannelsComeLastBetweenConvolutions) {
     apply({chooseLayouts});
     EXPECT_EQ(first<Convolution>().in.stride(3), 1);
     EXPECT_EQ(first<Convolution>().out.stride(1), 1);
+}
+
+TEST_F(Passes, AMeanAndItsTwoProductsBecomeOneNode) {
+    deliver(convolve(convolve(average(convolve(input(image))))));
+    EXPECT_EQ(apply({chooseLayouts, fuseExcitations}), 3);
+    EXPECT_EQ(first<Excitation>().hidden(), 8);
+}
+
+TEST_F(Passes, AMeanThatAnotherReadsStays) {
+    const Tensor means = average(convolve(input(image)));
+    deliver(convolve(convolve(means)));
+    deliver(means);
+    EXPECT_EQ(apply({chooseLayouts, fuseExcitations}), 6);
+}
+
+TEST_F(Passes, ADepthwiseConvolutionMovesIntoTheOneBeforeWithItsExcitation) {
+    const Tensor filtered = convolve(convolve(input(image)), randomArray({8, 1, 1, 1}));
+    deliver(convolve(convolve(average(filtered))));
+    deliver(filtered);
+    EXPECT_EQ(apply({chooseLayouts, fuseExcitations, fuseEveryDepthwise}), 3);
+    EXPECT_TRUE(first<DepthwiseChain>().excitation);
+}
+
+TEST_F(Passes, ADepthwiseConvolutionOfASharedValueStays) {
+    const Tensor shared = convolve(input(image));
+    deliver(convolve(shared, randomArray({8, 1, 1, 1})));
+    deliver(shared);
+    EXPECT_EQ(apply({chooseLayouts, fuseEveryDepthwise}), 4);
 }
 
 } // namespace ocl4dnn::test

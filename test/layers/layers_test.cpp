@@ -74,6 +74,9 @@ TEST_P(Catalogue, LayersMatchTheCpuOnTheDevice) {
 INSTANTIATE_TEST_SUITE_P(Quarters, Catalogue, testing::Range<size_t>(0, 4));
 
 TEST(Layers, TheCpuTargetGivesOpenCVsBits) {
+    // OpenCV's Scatter adds in the order in which its threads arrive.
+    const int threads = cv::getNumThreads();
+    cv::setNumThreads(1);
     for (const LayerCase& problem : layerCatalogue()) {
         const NetSpec spec = problem.net();
         cv::dnn::Net with = spec.build(DNN_TARGET_CPU);
@@ -81,6 +84,7 @@ TEST(Layers, TheCpuTargetGivesOpenCVsBits) {
         EXPECT_TRUE(isClose(spec.run(with)[0], spec.run(without)[0], 0)) << problem.layer.type;
         EXPECT_EQ(report(with)[0].place, Place::Host) << problem.layer.type << " is not wrapped";
     }
+    cv::setNumThreads(threads);
 }
 
 TEST(Layers, EveryActivationMatchesItsDefinition) {

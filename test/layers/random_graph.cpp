@@ -150,6 +150,9 @@ int RandomGraph::addConvolution(int in) {
     const int outputs = groups > 1 || oneIn(2) ? inputs : drawChannels();
     const int result =
         add(product(convolution(inputs, outputs, oneOf<int>({1, 3}), oneIn(6) ? 2 : 1, groups, oneIn(2))), {in});
+    if (groups == 1 && oneIn(6))
+        return add(product(convolution(outputs, outputs, 3, pick(1, 2), outputs)),
+                   {oneIn(2) ? add(relu(), {result}) : result});
     if (oneIn(3))
         return add(relu(), {result});
     return !isQuantized_ && oneIn(4) ? add(binary("mul"), {result, add(sigmoid(), {result})}) : result;
@@ -217,7 +220,9 @@ int RandomGraph::addAttention(int in) {
 /// Squeeze and excite.
 int RandomGraph::addGate(int in) {
     const int count = shapeOfValue(in)[1];
-    const int mixed = add(convolution(count, count, 1), {add(globalAverage(), {in})});
+    int mixed = add(convolution(count, count, 1), {add(globalAverage(), {in})});
+    if (!oneIn(4))
+        mixed = add(convolution(count, count, 1), {add(relu(), {mixed})});
     return add(channelGate(), {in, add(sigmoid(), {mixed})});
 }
 

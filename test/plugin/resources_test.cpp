@@ -16,12 +16,6 @@ int64_t heapBytes() {
     return static_cast<int64_t>(heap.uordblks + heap.hblkhd);
 }
 
-double threadSeconds() {
-    timespec time{};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return static_cast<double>(time.tv_sec) + 1e-9 * static_cast<double>(time.tv_nsec);
-}
-
 /// Made before the driver is loaded, so destroyed after the driver's own clean-up.
 cv::dnn::Net netAliveAtExit;
 
@@ -167,28 +161,22 @@ TEST_F(Resources, FlatOverTwoHundredNetsAndThreads) {
 }
 
 // Ratios of the calling thread's processor time, which do not depend on how fast or how busy the machine is.
-TEST(Growth, SetUpIsLinearInTheNumberOfLayers) {
-    const auto setUp = [](size_t layers) {
-        NetSpec spec{{randomMat({1, 4, 3, 3})}};
-        for (int stream = 0; spec.layers.size() < layers; stream = spec.then({"ReLU"}))
-            spec.add({"Eltwise", {{"coeff", reals({0.125, 0.5})}}},
-                     {spec.add(convolutionSpec(4, 4, 1), {stream}), stream});
+TEST(Growth, MemoryIsLinearInTheNumberOfLayers) {
+    const auto bytesOf = [](size_t layers) {
+        const NetSpec spec = residualStack(layers);
         const cv::Mat expected = spec.reference()[0];
         const int64_t heap = heapBytes();
-        const double start = threadSeconds();
         cv::dnn::Net net = spec.build();
         EXPECT_TRUE(isClose(spec.run(net)[0], expected, fp32Tolerance));
-        const std::pair<double, double> cost(threadSeconds() - start, heapBytes() - heap);
         EXPECT_TRUE(ranOnDevice(net));
-        return cost;
+        return static_cast<double>(heapBytes() - heap);
     };
     // This builds the programs.
-    setUp(30);
-    const auto [fewSeconds, fewBytes] = setUp(2000);
-    const auto [manySeconds, manyBytes] = setUp(20000);
-    std::cout << "  time grows " << manySeconds / fewSeconds << " times, and memory " << manyBytes / fewBytes << '\n';
-    EXPECT_LT(manySeconds, 25 * fewSeconds);
-    EXPECT_LT(manyBytes, 12 * fewBytes);
+    bytesOf(30);
+    const double few = bytesOf(2000);
+    const double growth = bytesOf(20000) / few;
+    std::cout << "  memory grows " << growth << " times\n";
+    EXPECT_LT(growth, 12);
 }
 
 TEST(Limits, TheLargestTensorRunsOnAGpu) {

@@ -187,4 +187,11 @@ std::string sourceFile(const std::string& path) {
     return std::string(root != nullptr ? root : OCL4DNN_SOURCE_DIR) + '/' + path;
 }
 
+NetSpec residualStack(size_t layers) {
+    NetSpec spec{{randomMat({1, 4, 3, 3})}};
+    for (int stream = 0; spec.layers.size() < layers; stream = spec.then({"ReLU"}))
+        spec.add({"Eltwise", {{"coeff", reals({0.125, 0.5})}}}, {spec.add(convolutionSpec(4, 4, 1), {stream}), stream});
+    return spec;
+}
+
 } // namespace ocl4dnn::test

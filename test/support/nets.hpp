@@ -96,4 +96,7 @@ private:
 /// A file of the source tree, or of the folder that OCL4DNN_TEST_SOURCE names.
 std::string sourceFile(const std::string& path);
 
+/// Tiny residual blocks, for as many layers as are wanted.
+NetSpec residualStack(size_t layers);
+
 } // namespace ocl4dnn::test
