@@ -16,7 +16,8 @@ find_package(OpenCV REQUIRED COMPONENTS core dnn OPTIONAL_COMPONENTS imgcodecs i
 if(OpenCV_VERSION VERSION_LESS 4.6 OR NOT OpenCV_VERSION MATCHES "^(4|5\\.1)\\.")
     message(FATAL_ERROR "ocl4dnn supports OpenCV 4.6 to 4.14 and 5.1, but found ${OpenCV_VERSION} in ${OpenCV_DIR}")
 endif()
-if(NOT OpenCV_SHARED)
+# The wheel links the objects and a static OpenCV into one library.
+if(NOT OpenCV_SHARED AND NOT OCL4DNN_OBJECTS_ONLY)
     message(FATAL_ERROR "ocl4dnn needs a shared OpenCV: a static one would give it a LayerFactory of its own")
 endif()
 find_package(OpenCL REQUIRED)
@@ -60,7 +61,9 @@ target_sources(ocl4dnn_objects PRIVATE ${PROJECT_BINARY_DIR}/embedded_kernels.cp
 set_source_files_properties(${PROJECT_BINARY_DIR}/embedded_kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_subdirectory(plugin)
-include(cmake/packaging.cmake)
+if(NOT OCL4DNN_OBJECTS_ONLY)
+    include(cmake/packaging.cmake)
+endif()
 
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
     enable_testing()

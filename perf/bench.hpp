@@ -13,8 +13,8 @@ void printFigure(const std::string& work, const std::string& who, double value, 
 double checked(double error, double tolerance, const std::string& work);
 
 double median(std::vector<double> values);
-/// The median of the calls that fit into about a second, and of at least three, after one to warm up.
-double medianMilliseconds(const std::function<void()>& action);
+/// The median of the calls that fit into that time, and of at least three, after one to warm up.
+double medianMilliseconds(const std::function<void()>& action, double milliseconds = 1000);
 /// The time per call of enqueuing back to back and then waiting for the device.
 double deviceMilliseconds(const std::function<void()>& enqueue);
 
@@ -30,7 +30,8 @@ struct ModelRun {
 };
 
 void benchModels(const Words& models, bool withOpenCVsOpenCL);
-void benchPrecisions(const Words& models);
+/// As a program of perf/turns.py, with a contender for each precision.
+void takeTurns(const Words& precisions, const std::string& argument);
 void benchFirstForward(const std::string& argument, const std::string& state);
 /// Building and first running nets of 2,000 and 20,000 layers, whose programs exist.
 void benchGrowth();

@@ -22,10 +22,10 @@ double median(std::vector<double> values) {
     return values[values.size() / 2];
 }
 
-double medianMilliseconds(const std::function<void()>& action) {
+double medianMilliseconds(const std::function<void()>& action, double milliseconds) {
     action();
     std::vector<double> times;
-    for (double total = 0; times.size() < 3 || (total < 1000 && times.size() < 1000); total += times.back()) {
+    for (double total = 0; times.size() < 3 || (total < milliseconds && times.size() < 1000); total += times.back()) {
         cv::TickMeter meter;
         meter.start();
         action();
@@ -50,7 +50,7 @@ namespace {
 constexpr const char* usage = R"(usage: ocl4dnn_bench COMMAND ...
   models MODEL...        the plugin beside OpenCV's OpenCL and CPU targets
   plugin MODEL...        the same without OpenCV's OpenCL target
-  precisions MODEL...    the plugin in fp32, tf32 and fp16, taking turns
+  turns PRECISION... MODEL   a program for perf/turns.py
   first MODEL STATE      the first forward, and one with a new input size; STATE describes the caches
   growth                 the set-up time of 2,000 and 20,000 layers
   memory MODEL...        device memory; needs OPENCL_LAYERS=libocl4dnn_spy.so
@@ -66,8 +66,8 @@ For sweep, "float" and "int8" stand for the product sizes.
 int dispatch(const std::string& command, const Words& words) {
     if (command == "models" || command == "plugin")
         benchModels(words, command == "models");
-    else if (command == "precisions")
-        benchPrecisions(words);
+    else if (command == "turns" && words.size() >= 2)
+        takeTurns({words.begin(), words.end() - 1}, words.back());
     else if (command == "first" && words.size() == 2)
         benchFirstForward(words[0], words[1]);
     else if (command == "growth")
@@ -99,8 +99,9 @@ int main(int argc, char** argv) try {
     }
     setenv("OPENCV_DNN_OPENCL_ALLOW_ALL_DEVICES", "1", 1);
     const cv::ocl::Device& device = cv::ocl::Device::getDefault();
-    std::cout << "device\t" << device.name() << ", driver " << device.driverVersion() << ", OpenCV " CV_VERSION ", "
-              << cv::getNumberOfCPUs() << " host cores" << std::endl;
+    (argv[1] == std::string("turns") ? std::cerr : std::cout)
+        << "device\t" << device.name() << ", driver " << device.driverVersion() << ", OpenCV " CV_VERSION ", "
+        << cv::getNumberOfCPUs() << " host cores" << std::endl;
     ocl4dnn::registerLayers();
     return ocl4dnn::perf::dispatch(argv[1], {argv + 2, argv + argc});
 } catch (const std::exception& error) {

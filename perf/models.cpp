@@ -153,24 +153,26 @@ void benchModels(const Words& models, bool withOpenCVsOpenCL) {
     }
 }
 
-void benchPrecisions(const Words& models) {
+void takeTurns(const Words& precisions, const std::string& argument) {
+    const double burstMilliseconds = 80;
     const ScopedOption strict("strict", "1");
-    const std::array precisions{"fp32", "tf32", "fp16"};
-    for (const std::string& argument : models) {
-        const std::vector<cv::Mat> expected = withoutPlugin(argument, DNN_TARGET_CPU).forward();
+    const std::vector<cv::Mat> expected = withoutPlugin(argument, DNN_TARGET_CPU).forward();
+    std::map<std::string, std::pair<ModelRun, double>> contenders;
+    for (const std::string& precision : precisions) {
+        const ScopedOption chosen("precision", precision);
         ModelRun model(argument, DNN_TARGET_OPENCL);
-        // In turns, since a host's speed drifts over seconds.
-        const size_t rounds = 5;
-        std::map<std::string, std::vector<double>> times;
-        for (size_t round = 1; round <= rounds; ++round) {
-            for (const char* precision : precisions) {
-                const ScopedOption chosen("precision", precision);
-                times[precision].push_back(medianMilliseconds([&] { model.forward(); }));
-                const double error = checked(worstError(model.forward(), expected), toleranceOf(model), model.name);
-                if (round == rounds)
-                    printFigure(model.name + ", in turns", pluginName(), median(times[precision]), "ms", error);
-            }
-        }
+        setOption(model.net, "precision", precision);
+        model.forward();
+        const std::string name = pluginName() + ", C++, OpenCV " CV_VERSION;
+        contenders.emplace(name, std::pair(model, toleranceOf(model)));
+        std::cout << name << '\t';
+    }
+    std::cout << std::endl;
+    for (std::string name; std::getline(std::cin, name);) {
+        ModelRun& model = contenders.at(name).first;
+        std::cout << medianMilliseconds([&] { model.forward(); }, burstMilliseconds) << ' '
+                  << checked(worstError(model.forward(), expected), contenders.at(name).second, model.name)
+                  << std::endl;
     }
 }
 

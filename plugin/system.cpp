@@ -15,6 +15,12 @@
 namespace ocl4dnn {
 namespace {
 
+constexpr const char* noDevice =
+    "No OpenCL device was found, so nets run on the CPU. Install your GPU's OpenCL driver. On Debian and Ubuntu that "
+    "is "
+    "intel-opencl-icd, mesa-opencl-icd for AMD and Arm, or the package of NVIDIA's driver, such as nvidia-opencl-icd; "
+    "pocl-opencl-icd runs kernels on the CPU. /etc/OpenCL/vendors must hold the driver's vendor file.";
+
 bool openCVHasOpenCL() {
     return cv::getBuildInformation().find("OpenCL:") != std::string::npos;
 }
@@ -68,8 +74,7 @@ std::vector<std::string> findProblems(const std::vector<ListedDevice>& devices) 
         problems.emplace_back("NVIDIA's driver is installed, but no vendor file names it. Write libnvidia-opencl.so.1 "
                               "into /etc/OpenCL/vendors/nvidia.icd, or into a folder that OCL_ICD_VENDORS names.");
     if (devices.empty()) {
-        problems.emplace_back("No OpenCL device was found. Install your GPU's OpenCL driver, or pocl-opencl-icd for "
-                              "the CPU, and check that /etc/OpenCL/vendors holds its vendor file.");
+        problems.emplace_back(noDevice);
     } else if (!cv::ocl::useOpenCL()) {
         problems.emplace_back("OpenCV picks no device; by default it takes only a GPU. For a CPU device, set "
                               "OPENCV_OPENCL_DEVICE=:CPU: and OPENCV_DNN_OPENCL_ALLOW_ALL_DEVICES=1.");
@@ -91,13 +96,17 @@ std::vector<std::string> findProblems(const std::vector<ListedDevice>& devices) 
 
 } // namespace
 
+std::string whyOpenCLIsMissing() {
+    if (!openCVHasOpenCL())
+        return "this OpenCV was built without OpenCL, so nets run on the CPU";
+    return listDevices().empty() ? noDevice : "";
+}
+
 void warnOnceIfOpenCLIsMissing() {
     static std::once_flag checked;
     std::call_once(checked, [] {
-        if (!openCVHasOpenCL()) {
-            CV_LOG_WARNING(nullptr, "ocl4dnn: this OpenCV was built without OpenCL, so nets run on the CPU");
-        } else if (listDevices().empty()) {
-            CV_LOG_WARNING(nullptr, "ocl4dnn: no OpenCL device was found, so nets run on the CPU; see `ocl4dnn info`");
+        if (const std::string reason = whyOpenCLIsMissing(); !reason.empty()) {
+            CV_LOG_WARNING(nullptr, "ocl4dnn: " << reason);
         }
     });
 }

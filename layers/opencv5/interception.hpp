@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <unwind.h>
 
 namespace ocl4dnn {
 
@@ -41,6 +42,11 @@ public:
     template <class Member>
     static size_t slotOf(const void* object, Member member) {
         return findSlot(object, firstWordOf(member));
+    }
+    /// Whether a return address is one of this ordinary member's.
+    template <class Member>
+    static bool liesIn(void* address, Member member) {
+        return reinterpret_cast<uintptr_t>(_Unwind_FindEnclosingFunction(address)) == firstWordOf(member);
     }
 
 private:

@@ -4,11 +4,10 @@
 
 #include <opencv2/core/utils/logger.hpp>
 
-#include <dlfcn.h>
-
 /// The members that the plugin needs. OpenCV exports them, but installs no header for them.
 struct cv::dnn::Net::Impl {
     void setPreferableTarget(int target);
+    void forwardGraph(Ptr<Graph>& graph, InputArrayOfArrays inputs, OutputArrayOfArrays outputs, bool isMain);
     void useCounts(std::vector<int>& counts) const;
 };
 
@@ -25,12 +24,6 @@ thread_local std::weak_ptr<const NetState> lastRunOnThread;
 
 size_t nameSlot() {
     return Interception::slotOf(&cv::dnn::Graph::name);
-}
-
-bool isInForwardGraph(const void* address) {
-    Dl_info place{};
-    return dladdr(address, &place) != 0 && place.dli_sname != nullptr &&
-           std::strstr(place.dli_sname, "forwardGraph") != nullptr;
 }
 
 /// False too for a tensor that OpenCV has fused away. Asking for that one fails on any target.
@@ -121,8 +114,8 @@ void NetState::setTarget(NetImpl* net, int target) {
 // This is the first that a forward asks of the graph.
 std::string NetState::nameOfGraph(const cv::dnn::Graph* graph) {
     auto* state = Interception::contextOf<NetState>(graph, nameSlot(), nameOfGraph);
-    const void* site = __builtin_return_address(0);
-    if (state->forwardSite_ == nullptr && isInForwardGraph(site))
+    void* site = __builtin_return_address(0);
+    if (state->forwardSite_ == nullptr && Interception::liesIn(site, &NetImpl::forwardGraph))
         state->forwardSite_ = site;
     if (site == state->forwardSite_)
         state->beginForward();

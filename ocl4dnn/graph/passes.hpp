@@ -20,6 +20,8 @@ void keepQuantized(Graph& graph);
 void mergeFormulas(Graph& graph);
 /// Moves a formula of a product's result into that product.
 void fuseEpilogues(Graph& graph);
+/// Makes one product of the small ones that multiply the same value by constants, such as queries, keys and values.
+void joinSiblingProducts(Graph& graph);
 /// Makes one node of a product, a softmax over its rows, and the product that they weight.
 void fuseAttention(Graph& graph);
 /// Moves a sum into the norm that reads it.

@@ -34,7 +34,7 @@ struct WindowParams {
 };
 
 // The limits keep a kernel's arguments within the 1024 bytes that every device allows.
-enum { EPILOGUE_OPERANDS = 5, EPILOGUE_SCALARS = 24, PROLOGUE_OPERANDS = 3, PROLOGUE_SCALARS = 8, INNER_SCALARS = 6 };
+enum { EPILOGUE_OPERANDS = 5, EPILOGUE_SCALARS = 24, PROLOGUE_OPERANDS = 3, PROLOGUE_SCALARS = 8, INNER_SCALARS = 16 };
 
 struct EpilogueParams {
     float scalars[EPILOGUE_SCALARS];

@@ -41,6 +41,7 @@ Epilogue::Epilogue(Expr formula, const Shape& shape, int channelAxis, bool sumsI
         if (params_.adds_last)
             formula = Expr(formula.arguments[1 - side]);
     }
+    isAffine_ = formula.kind == Expr::Kind::Sum && !operands[0] && !int8_;
     // No activation is the commonest one with other numbers, and shares its program.
     if (formula.kind == Expr::Kind::Sum)
         formula = call("rectify", {formula, 1.0F, -INFINITY, INFINITY});
@@ -181,6 +182,13 @@ void Epilogue::bind(Launch& launch) const {
         params.operands[i] = stridesOf(operands[i]);
     }
     launch.value(params);
+}
+
+std::vector<cv::Vec2f> Epilogue::asAffine() const {
+    std::vector<cv::Vec2f> pairs;
+    for (size_t channel = 0; isAffine_ && channel < terms_.size(); ++channel)
+        pairs.emplace_back(static_cast<float>(terms_[channel].scale), static_cast<float>(terms_[channel].bias));
+    return pairs;
 }
 
 bool Epilogue::fitsInside() const {

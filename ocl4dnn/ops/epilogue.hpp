@@ -26,6 +26,8 @@ public:
     /// The operands must be [batch][batch][image][pixel][channel] by now.
     void bind(Launch& launch) const;
 
+    /// Each channel's factor and bias, or nothing if the formula does more than that.
+    std::vector<cv::Vec2f> asAffine() const;
     /// Whether kernels/inner.cl can do the same, for a result that stays inside a kernel.
     bool fitsInside() const;
     void defineInner(Program& program) const { program.define("INNER", text_); }
@@ -51,6 +53,7 @@ private:
     bool wideBias_ = false;
     bool givesSums_ = false;
     bool isScaled_ = false;
+    bool isAffine_ = false;
     std::vector<Terms> terms_;
     EpilogueParams params_{};
     size_t scalarCount_ = 0;

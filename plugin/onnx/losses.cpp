@@ -11,9 +11,12 @@ namespace {
 class Inspector {
 public:
     explicit Inspector(const Model& model) : model_(model) {
-        for (const Node& node : model.nodes)
+        for (const Node& node : model.nodes) {
             for (const std::string& input : node.inputs)
                 readers_.emplace(input, &node);
+            if (node.type == "QuantizeLinear")
+                quantizedFrom_[node.output(0)] = node.input(0);
+        }
         for (const Input& input : model.inputs)
             variables_[input.name] = input.element == Element::Int32 || input.element == Element::Int64;
     }
@@ -38,6 +41,12 @@ private:
     const Constant* constant(const std::string& name) const {
         const auto found = model_.constants.find(name);
         return found == model_.constants.end() ? nullptr : &found->second;
+    }
+
+    /// The quantizer leaves the result of a Constant node to a QuantizeLinear.
+    const Constant* constantWithShapeOf(const std::string& name) const {
+        const auto quantized = quantizedFrom_.find(name);
+        return constant(quantized == quantizedFrom_.end() ? name : quantized->second);
     }
 
     bool isUsed(const std::string& value) const {
@@ -181,11 +190,14 @@ private:
             refuseIf(!std::all_of(zero->values.begin(), zero->values.end(), isMiddle), node, "the weights' zero point",
                      "quantize the weights symmetrically, as QInt8");
         } else if (type == "QLinearAdd" || type == "QLinearMul") {
-            const Constant* operand = constant(node.input(0)) ? constant(node.input(0)) : constant(node.input(3));
-            if (operand == nullptr)
+            const bool isFirst = variables_.count(node.input(0)) == 0;
+            if (isFirst == (variables_.count(node.input(3)) == 0))
                 return;
+            const Constant* operand = constantWithShapeOf(node.input(isFirst ? 0 : 3));
+            if (operand == nullptr)
+                return refuseIf(true, node, "the shape of a computed constant", "fold it with onnxslim");
             recoverShape(*operand);
-            recovered_.set("constant_first", constant(node.input(0)) != nullptr);
+            recovered_.set("constant_first", isFirst);
             refuseIf(operand->shape.size() == 2 && operand->shape[0] > 1 && operand->shape[1] > 1, node,
                      "the order of a constant with two axes", "quantize the model in the QDQ form");
         }
@@ -220,6 +232,7 @@ private:
 
     const Model& model_;
     std::multimap<std::string, const Node*> readers_;
+    std::map<std::string, std::string> quantizedFrom_;
     /// The values that depend on the inputs' values, and whether each holds integers.
     std::map<std::string, bool> variables_;
     cv::dnn::Dict recovered_;

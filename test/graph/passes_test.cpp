@@ -251,4 +251,30 @@ TEST_F(Passes, ADepthwiseConvolutionOfASharedValueStays) {
     EXPECT_EQ(apply({chooseLayouts, fuseEveryDepthwise}), 4);
 }
 
+TEST_F(Passes, ProductsOfOneValueJoinAndShareTheirWeightsWithLaterGraphs) {
+    const Tensor tokens = sigmoid(input({2, 5, 6}));
+    for (const int columns : {4, 7, 4}) {
+        const Tensor product = multiply(tokens, randomArray({1, columns, 6}).constant().transposed());
+        const Expr affine = call("mul", {call("add", {product, randomArray({columns}).constant()}), 0.5F});
+        deliver(normalize(compute(product.shape, affine), Normalization::Mode::Softmax));
+    }
+    Graph later = graph;
+    EXPECT_EQ(apply({fuseEpilogues, joinSiblingProducts, forwardViews}), 8);
+    EXPECT_EQ(first<MatMul>().out.shape, (Shape{2, 5, 15}));
+    fuseEpilogues(later);
+    joinSiblingProducts(later);
+    EXPECT_EQ(later.nodes[1].as<MatMul>()->b.storage, first<MatMul>().b.storage);
+}
+
+TEST_F(Passes, ProductsWithAnActivationOrOfOtherViewsOrThatAreDeliveredStayApart) {
+    const Tensor tokens = sigmoid(input({2, 6, 6}));
+    const auto weights = [] { return randomArray({1, 6, 4}).constant(); };
+    for (const Tensor& product :
+         {multiply(tokens, weights()), sigmoid(multiply(tokens, weights())), multiply(tokens.transposed(), weights())})
+        deliver(normalize(product, Normalization::Mode::Softmax));
+    deliver(multiply(tokens, weights()));
+    EXPECT_EQ(apply({fuseEpilogues, joinSiblingProducts, forwardViews}), 12);
+    EXPECT_EQ(first<MatMul>().out.shape, (Shape{2, 6, 4}));
+}
+
 } // namespace ocl4dnn::test

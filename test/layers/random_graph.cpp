@@ -150,9 +150,10 @@ int RandomGraph::addConvolution(int in) {
     const int outputs = groups > 1 || oneIn(2) ? inputs : drawChannels();
     const int result =
         add(product(convolution(inputs, outputs, oneOf<int>({1, 3}), oneIn(6) ? 2 : 1, groups, oneIn(2))), {in});
-    if (groups == 1 && oneIn(6))
-        return add(product(convolution(outputs, outputs, 3, pick(1, 2), outputs)),
-                   {oneIn(2) ? add(relu(), {result}) : result});
+    if (groups == 1 && oneIn(6)) {
+        const int between = isQuantized_ ? rounded(result) : oneIn(2) ? add(relu(), {result}) : result;
+        return add(product(convolution(outputs, outputs, 3, pick(1, 2), outputs)), {between});
+    }
     if (oneIn(3))
         return add(relu(), {result});
     return !isQuantized_ && oneIn(4) ? add(binary("mul"), {result, add(sigmoid(), {result})}) : result;
@@ -206,7 +207,13 @@ int RandomGraph::addTokenBlock(int in) {
         const int scale = add(constant(randomMat({count, 1})), {});
         tokens = add(layerNorm(), {tokens, scale, add(constant(randomMat({count, 1})), {})});
     }
-    return add(permute({0, 3, 1, 2}), {add(product(dense(count, count)), {tokens})});
+    int result = add(product(dense(count, count)), {tokens});
+    if (!isQuantized_ && oneIn(3)) {
+        const int keys = add(permute({0, 1, 3, 2}), {add(dense(count, count), {tokens})});
+        const int scores = add(affine(0.125, 0), {add(matMul(), {result, keys})});
+        result = add(matMul(), {add(softmax(3), {scores}), tokens});
+    }
+    return add(permute({0, 3, 1, 2}), {result});
 }
 
 int RandomGraph::addAttention(int in) {

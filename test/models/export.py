@@ -33,8 +33,8 @@ QUANTIZED = {"resnet50": ["int8", "uint8", "qdq"], "mobilenet_v2": ["int8"]}
 
 
 class Calibration(quantization.CalibrationDataReader):
-    def __init__(self, inputs: Iterable[np.ndarray]) -> None:
-        self.feeds = iter({"input": values} for values in inputs)
+    def __init__(self, inputs: Iterable[np.ndarray], name: str) -> None:
+        self.feeds = iter({name: values} for values in inputs)
 
     def get_next(self) -> dict[str, np.ndarray] | None:
         return next(self.feeds, None)
@@ -61,11 +61,16 @@ def clip_by_attributes(model: onnx.ModelProto) -> None:
         model.graph.node.remove(node)
 
 
-def quantize(source: Path, target: Path, inputs: Iterable[np.ndarray], form: str) -> None:
+def quantize(source: Path, target: Path, inputs: Iterable[np.ndarray], form: str, input_name: str = "input") -> None:
     logging.disable(logging.WARNING)
     quant_format, activations = FORMS[form]
     quantization.quantize_static(
-        source, target, Calibration(inputs), quant_format=quant_format, activation_type=activations, per_channel=True
+        source,
+        target,
+        Calibration(inputs, input_name),
+        quant_format=quant_format,
+        activation_type=activations,
+        per_channel=True,
     )
 
 
@@ -101,6 +106,25 @@ def export_tflite(file: Path) -> None:
     write_tensors(file, model.input, [model.expected.astype(np.float32)])
 
 
+def export_tracker(file: Path) -> None:
+    """Untrained, with the inputs and outputs that OpenCV's TrackerVit expects."""
+
+    class Tracker(torch.nn.Module):
+        def __init__(self) -> None:
+            super().__init__()
+            self.embed = torch.nn.Conv2d(3, 5, 16, 16)
+
+        def forward(self, template: torch.Tensor, search: torch.Tensor) -> tuple[torch.Tensor, ...]:
+            return (self.embed(search) + self.embed(template).mean((2, 3), True)).sigmoid().split([1, 2, 2], 1)
+
+    torch.manual_seed(0)
+    inputs = (torch.zeros(1, 3, 128, 128), torch.zeros(1, 3, 256, 256))
+    names = {"input_names": ["template", "search"], "output_names": ["output1", "output2", "output3"]}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        torch.onnx.export(Tracker(), inputs, file, opset_version=17, dynamo=False, **names)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -110,8 +134,10 @@ def main() -> None:
     arguments.folder.mkdir(parents=True, exist_ok=True)
     export_tflite(arguments.folder / "quantized.tflite")
     with ProcessPoolExecutor() as pool:
+        tracker = pool.submit(export_tracker, arguments.folder / "tracker.onnx")
         names = arguments.names or list(architectures(arguments.small))
         list(pool.map(partial(export, arguments.folder, arguments.small), names))
+        tracker.result()
 
 
 if __name__ == "__main__":

@@ -33,6 +33,7 @@ Outcome runCase(const std::string& stem, bool showsTheFile) {
         for (size_t i = 0; i < model.inputs.size(); ++i)
             net.setInput(tensor("input", i), model.inputs[i].name);
         net.forward(outputs, model.outputs);
+        EXPECT_TRUE(ranOnDevice(net)) << file;
     } catch (const cv::Exception& error) {
         if (settingOr("OCL4DNN_TEST_VERBOSE", 0) != 0)
             std::cout << "  " << file << ": " << error.err << '\n';

@@ -129,6 +129,28 @@ TEST(Models, TheDirectionClassifierGivesProbabilitiesAtBatch4) {
     EXPECT_TRUE(ranOnDevice(net));
 }
 
+TEST(Models, TheQuantizedYoloRunsOrNamesTheCure) {
+    const char* folder = std::getenv("OCL4DNN_TEST_SUITE");
+    if (folder == nullptr || !OCL4DNN_OPENCV_SINCE(10) || OCL4DNN_OPENCV_5)
+        GTEST_SKIP() << "OCL4DNN_TEST_SUITE is not set, or this is not the importer that loses the constants' shapes";
+    const std::string stem = std::string(folder) + "/dynamic/yolov8_int8";
+    const cv::Mat input = cv::dnn::readTensorFromONNX(stem + ".0.input0.pb");
+    const Array expected(cv::dnn::readTensorFromONNX(stem + ".0.output0.pb"));
+    cv::dnn::Net net = readNet(stem + ".onnx");
+    net.setPreferableTarget(DNN_TARGET_OPENCL);
+    EXPECT_TRUE(isClose(Array(forwardAll(net, input)[0]), expected, 5e-2));
+    EXPECT_TRUE(ranOnDevice(net));
+
+    cv::dnn::Net unseen = cv::dnn::readNet(stem + ".onnx");
+    unseen.setPreferableTarget(DNN_TARGET_OPENCL);
+    try {
+        forwardAll(unseen, input);
+        ADD_FAILURE() << "it ran without the constants' shapes";
+    } catch (const cv::Exception& error) {
+        EXPECT_NE(error.err.find("ocl4dnn::readNet"), std::string::npos) << error.err;
+    }
+}
+
 class PublishedModel : public testing::TestWithParam<const char*> {};
 
 TEST_P(PublishedModel, MatchesTheCpuAndStaysOnTheDevice) {

@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,8 @@ COMMAND = BUILD / "bin/ocl4dnn"
 DIGITS = SOURCE / "plugin/example/digits.onnx"
 SEVEN = ("--image", SOURCE / "plugin/example/seven.png", "--scale", "1/255")
 PRELOAD = BUILD / "lib/libocl4dnn_preload.so"
+MODULE = BUILD / "python"
+INSTALLED_COMMAND = Path(sys.prefix) / "bin/ocl4dnn"
 CPP_PROGRAM = """
 #include <opencv2/dnn.hpp>
 #include <iostream>
@@ -62,10 +65,31 @@ def write_sample(name, folder):
 
 def assert_ran_on_device(output):
     assert "product_" in output
-    assert "depthwise" in output
+    assert "few_rows" in output
     assert not re.search(r"  (host|foreign)\b", output)
 
 
 @pytest.fixture(autouse=True)
 def private_tuning_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("OCL4DNN_TUNING_DIR", str(tmp_path / "tuning"))
+
+
+@pytest.fixture
+def plugin(monkeypatch):
+    """The Python module, enabled: the installed wheel's where there is one, and else the build's."""
+    monkeypatch.setenv("OPENCV_DNN_OPENCL_ALLOW_ALL_DEVICES", "1")
+    if not INSTALLED_COMMAND.exists() or sys.prefix == sys.base_prefix:
+        monkeypatch.syspath_prepend(MODULE)
+    import ocl4dnn
+
+    ocl4dnn.enable()
+    ocl4dnn.enable()
+    ocl4dnn.set_option("strict", True)
+    return ocl4dnn
+
+
+def on_opencl(net):
+    import cv2
+
+    net.setPreferableTarget(cv2.dnn.DNN_TARGET_OPENCL)
+    return net

@@ -44,7 +44,7 @@ def test_an_unchanged_program_runs_on_the_preloaded_plugin(tmp_path):
     program = (tmp_path / "a.out", DIGITS, 1)
     result = run(*program, LD_PRELOAD=PRELOAD, OCL4DNN_STRICT=1)
     assert (result.stdout, result.stderr) == ("True\n", "")
-    assert "ocl4dnn: program depthwise" in run(*program, LD_PRELOAD=PRELOAD, OPENCV_LOG_LEVEL="INFO").stdout
+    assert "ocl4dnn: program few_rows" in run(*program, LD_PRELOAD=PRELOAD, OPENCV_LOG_LEVEL="INFO").stdout
     without_device = {"LD_PRELOAD": PRELOAD, "OPENCV_OPENCL_DEVICE": "disabled"}
     assert "runs on the CPU" in run(*program, **without_device).stderr
     assert "strict" in run(*program, **without_device, OCL4DNN_STRICT=1, status=1).stderr

@@ -44,7 +44,7 @@ def test_run_leads_with_totals_and_leaves_the_rest_to_options():
     assert re.match(r"Layers: \d+, of which [1-9]\d* ran on the device, .* 0 ran outside", output.splitlines()[1])
     assert "OpenCV CPU" in output
     assert "OpenCV OpenCL" not in output
-    assert "depthwise" not in output
+    assert "product_" not in output
 
 
 def test_a_precision_that_the_device_lacks_is_named():
@@ -175,7 +175,7 @@ def warning_of_a_cpu_run(command, **variables):
 
 
 def test_without_a_device_one_line_says_so_and_the_cpu_runs(tmp_path):
-    assert "no OpenCL device" in warning_of_a_cpu_run(COMMAND, OCL_ICD_VENDORS=tmp_path, OPENCV_OPENCL_DEVICE=None)
+    assert "No OpenCL device" in warning_of_a_cpu_run(COMMAND, OCL_ICD_VENDORS=tmp_path, OPENCV_OPENCL_DEVICE=None)
     assert "vendor file" in run(COMMAND, "info", OCL_ICD_VENDORS=tmp_path, OPENCV_OPENCL_DEVICE=None).stdout
 
 

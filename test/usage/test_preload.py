@@ -33,7 +33,7 @@ def test_an_unchanged_program_runs_on_the_plugin(program):
     result = run(*program, OPENCL, LD_PRELOAD=PRELOAD, OCL4DNN_STRICT=1)
     assert (result.stdout, result.stderr) == ("True\n", "")
     log = run(*program, OPENCL, LD_PRELOAD=PRELOAD, OPENCV_LOG_LEVEL="INFO").stdout
-    assert "ocl4dnn: program depthwise" in log
+    assert "ocl4dnn: program few_rows" in log
 
 
 def test_strict_mode_fails_where_opencv_moves_the_net_to_the_cpu(program):

@@ -1,37 +1,12 @@
+"""The Python module with a distribution's cv2. test_python_api.py has what it shares with the wheel."""
+
 import sys
 
 import cv2
 import numpy as np
 import pytest
 
-from conftest import BUILD, DIGITS, needed, run
-
-MODULE = BUILD / "python"
-
-
-@pytest.fixture
-def plugin(monkeypatch):
-    monkeypatch.setenv("OPENCV_DNN_OPENCL_ALLOW_ALL_DEVICES", "1")
-    monkeypatch.syspath_prepend(MODULE)
-    import ocl4dnn
-
-    ocl4dnn.enable()
-    ocl4dnn.enable()
-    return ocl4dnn
-
-
-def test_options_and_the_report(plugin):
-    plugin.set_option("Strict", True)
-    assert plugin.option("strict") == "1"
-    with pytest.raises(plugin.PluginError, match="fp32, tf32, fp16"):
-        plugin.set_option("precision", "fp64")
-    net = cv2.dnn.readNet(str(DIGITS))
-    net.setPreferableTarget(cv2.dnn.DNN_TARGET_OPENCL)
-    net.setInput(np.ones((1, 1, 8, 8), np.float32))
-    net.forward()
-    layers = plugin.report()
-    assert {"device", "fused"} <= {layer.place for layer in layers} <= {"device", "fused", "in place", "constant"}
-    assert ["depthwise"] in [layer.kernels for layer in layers]
+from conftest import DIGITS, MODULE, needed, on_opencl, run
 
 
 def test_a_foreign_layer_is_reported_and_fails_strict_mode(plugin):
@@ -58,6 +33,20 @@ def test_a_foreign_layer_is_reported_and_fails_strict_mode(plugin):
     plugin.set_option("strict", True)
     with pytest.raises(cv2.error, match=r"strict.*Doubling"):
         net.forward()
+
+
+def test_the_layer_that_dnn_superres_registers_is_foreign(plugin):
+    upscaler = cv2.dnn_superres.DnnSuperResImpl_create()
+    upscaler.readModel(str(needed("OCL4DNN_TEST_MODELS") / "FSRCNN_x3.pb"))
+    upscaler.setModel("fsrcnn", 3)
+    on_opencl(upscaler)
+    image = np.random.default_rng(0).integers(0, 255, (8, 12, 3), np.uint8)
+    plugin.set_option("strict", False)
+    assert upscaler.upsample(image).shape == (24, 36, 3)
+    assert [layer.type for layer in plugin.report() if layer.place in ("foreign", "host")] == ["DepthToSpace"]
+    plugin.set_option("strict", True)
+    with pytest.raises(cv2.error, match=r"strict.*DepthToSpace"):
+        upscaler.upsample(image)
 
 
 @pytest.mark.parametrize("ending", ["", "ocl4dnn.disable()", "ocl4dnn.disable(); net.forward(); sys.exit(0)"])
