@@ -23,13 +23,21 @@ def sliced(_: Attributes, x: Tensor, starts: list[int], ends: list[int], axes: l
     return x[(*[slice(None)] * axes[0], slice(starts[0], ends[0]))]
 
 
+def upsampled(a: Attributes, x: Tensor, weights: Tensor, bias: Tensor | None = None) -> Tensor:
+    """The compiler fails where it folds a bias into a transposed convolution. These have no overlap, and need none."""
+    assert a["strides"] == a["kernel_shape"]
+    patches = functional.conv2d(x, weights.flatten(1).T[:, :, None, None])
+    image = functional.pixel_shuffle(patches, a["strides"][0])
+    return image if bias is None else image + bias[:, None, None]
+
+
 OPERATORS: dict[str, Callable[..., Tensor]] = {
     "Add": lambda _, x, y: x + y,
     "AveragePool": lambda a, x: functional.avg_pool2d(x, a["kernel_shape"], a["strides"], padding(a)),
     "Clip": lambda _, x, least, most: x.clamp(least, most),
     "Concat": lambda a, *parts: torch.cat(parts, a["axis"]),
     "Conv": lambda a, x, w, b=None: functional.conv2d(x, w, b, a["strides"], padding(a), a["dilations"], a["group"]),
-    "ConvTranspose": lambda a, x, w, b=None: functional.conv_transpose2d(x, w, b, a["strides"], padding(a)),
+    "ConvTranspose": upsampled,
     "Div": lambda _, x, y: x / y,
     "Gemm": lambda a, x, w, b: torch.addmm(b, x, w.T if a.get("transB") else w),
     "GlobalAveragePool": lambda _, x: x.mean((2, 3), keepdim=True),

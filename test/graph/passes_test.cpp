@@ -266,6 +266,13 @@ TEST_F(Passes, ProductsOfOneValueJoinAndShareTheirWeightsWithLaterGraphs) {
     EXPECT_EQ(later.nodes[1].as<MatMul>()->b.storage, first<MatMul>().b.storage);
 }
 
+TEST_F(Passes, RowMajorWeightsJoinToo) {
+    const Tensor tokens = sigmoid(input({1, 5, 6}));
+    for (const int columns : {6, 3})
+        deliver(normalize(multiply(tokens, randomArray({1, 6, columns}).constant()), Normalization::Mode::Softmax));
+    EXPECT_EQ(apply({joinSiblingProducts, forwardViews}), 6);
+}
+
 TEST_F(Passes, ProductsWithAnActivationOrOfOtherViewsOrThatAreDeliveredStayApart) {
     const Tensor tokens = sigmoid(input({2, 6, 6}));
     const auto weights = [] { return randomArray({1, 6, 4}).constant(); };

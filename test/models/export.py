@@ -138,6 +138,7 @@ def main() -> None:
         names = arguments.names or list(architectures(arguments.small))
         list(pool.map(partial(export, arguments.folder, arguments.small), names))
         tracker.result()
+    write_onnx(torch.nn.ReLU(), np.zeros((1, 3, 509, 331), np.float32), arguments.folder / "rectifier.onnx")
 
 
 if __name__ == "__main__":

@@ -84,6 +84,14 @@ def test_umats_and_mats_cross_over(plugin):
     assert np.allclose(cv2.UMat(model.predict(frame=cv2.UMat(EYE[0, 0]))[0]).get(), expected)
 
 
+def test_large_tensors_arrive_whole_and_stay_the_callers(plugin):
+    net = on_opencl(cv2.dnn.readNet(str(needed("OCL4DNN_TEST_SUITE") / "rectifier.onnx")))
+    inputs = np.random.default_rng(0).standard_normal((2, 1, 3, 509, 331), np.float32)
+    results = [forward(net, values) for values in inputs]
+    assert np.array_equal(results, np.maximum(inputs, 0))
+    assert ran_on_device(plugin)
+
+
 def test_settings_reach_the_private_opencv(plugin):
     from ocl4dnn import _host
 

@@ -73,7 +73,7 @@ void join(Graph& graph, const std::vector<int>& nodes, std::map<int, Node>& adde
     Shape shape = products[0].out.shape;
     shape.back() = static_cast<int>(terms.size());
     const Tensor out = graph.addValue(shape, products[0].out.type);
-    const Tensor pairs = Tensor::constant(cv::Mat(terms, true).reshape(1));
+    const Tensor pairs = Tensor::constant(cv::Mat(terms, true).reshape(1)).reshaped({shape.back(), 2});
     const Expr scaled = call("mul", {Expr::sum(), pairs.at(1, 0).broadcast(shape)});
     Node& joined = added[nodes[0]] = graph.nodes[nodes[0]];
     joined.operation =
