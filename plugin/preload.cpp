@@ -74,7 +74,7 @@ __attribute__((constructor)) void attachToLinkedOpenCV() {
 __attribute__((destructor)) void reportStaticOpenCV() {
     if (findLoaded(isDnnLibrary) == nullptr && !sawDnn && findLoaded(isPythonModule) != nullptr)
         std::fprintf(stderr, "ocl4dnn: this cv2 has OpenCV linked in statically, as PyPI's wheels do, so the plugin "
-                             "was not used. Use your distribution's python3-opencv.\n");
+                             "was not used. Install ocl4dnn with pip, or use your distribution's python3-opencv.\n");
 }
 
 /// The constructor of the OpenCV that the caller was linked to, which RTLD_NEXT misses in a dlopen()ed module.

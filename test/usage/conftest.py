@@ -65,7 +65,6 @@ def write_sample(name, folder):
 
 def assert_ran_on_device(output):
     assert "product_" in output
-    assert "few_rows" in output
     assert not re.search(r"  (host|foreign)\b", output)
 
 

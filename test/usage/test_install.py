@@ -25,7 +25,14 @@ def prefix(tmp_path_factory):
 
 
 def test_every_sample_of_the_docs_is_run_here():
-    names = {"classify.cpp", "each_gpu.cpp", "classify.py", "installed/CMakeLists.txt", "fetched/CMakeLists.txt"}
+    names = {
+        "classify.cpp",
+        "each_gpu.cpp",
+        "classify.py",
+        "example.py",
+        "installed/CMakeLists.txt",
+        "fetched/CMakeLists.txt",
+    }
     assert set(doc_samples()) == names
 
 

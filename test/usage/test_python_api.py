@@ -2,12 +2,14 @@
 
 import json
 import pydoc
+import sys
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 
-from conftest import DIGITS, needed, on_opencl
+from conftest import DIGITS, SOURCE, assert_ran_on_device, needed, on_opencl, run, write_sample
 
 
 @pytest.fixture
@@ -16,6 +18,11 @@ def net(plugin):
     loaded.setInput(np.ones((1, 1, 8, 8), np.float32))
     loaded.forward()
     return loaded
+
+
+def test_the_readmes_example(plugin, tmp_path):
+    script, module = write_sample("example.py", tmp_path), Path(plugin.__file__).parents[1]
+    assert_ran_on_device(run(sys.executable, script, cwd=SOURCE, PYTHONPATH=module).stdout)
 
 
 def test_options_hold_for_the_process_or_for_one_net(plugin, net):

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 import pytest
 
-from conftest import DIGITS, INSTALLED_COMMAND, SEVEN, assert_ran_on_device, needed, on_opencl, run, write_sample
+from conftest import DIGITS, INSTALLED_COMMAND, SEVEN, assert_ran_on_device, needed, on_opencl, run
 
 IS_4 = cv2.__version__.startswith("4")
 EYE = np.eye(8, dtype=np.float32)[None, None]
@@ -27,10 +27,6 @@ def forward(net, values=EYE):
 def ran_on_device(plugin):
     places = {layer.place for layer in plugin.report()}
     return "device" in places and not places & {"host", "foreign"}
-
-
-def test_the_readmes_example(tmp_path):
-    assert_ran_on_device(run(sys.executable, write_sample("example.py", tmp_path), cwd=DIGITS.parents[2]).stdout)
 
 
 def test_every_loader_gives_the_plugins_net(plugin):
