@@ -244,6 +244,15 @@ TEST_F(Passes, ADepthwiseConvolutionMovesIntoTheOneBeforeWithItsExcitation) {
     EXPECT_TRUE(first<DepthwiseChain>().excitation);
 }
 
+TEST_F(Passes, AnExcitationStaysBehindTheNodeThatComputesItsWeights) {
+    const Tensor filtered = convolve(convolve(input(image)), randomArray({8, 1, 1, 1}));
+    const Tensor hidden = graph.addValue({2, 8, 1, 1}, Type::F32);
+    graph.add(Convolution{average(filtered), sigmoid(randomArray({8, 8, 1, 1}).constant()), hidden});
+    deliver(convolve(hidden));
+    EXPECT_EQ(apply({foldConstants, chooseLayouts, fuseExcitations, fuseEveryDepthwise}), 3);
+    EXPECT_FALSE(first<DepthwiseChain>().excitation);
+}
+
 TEST_F(Passes, ADepthwiseConvolutionOfASharedValueStays) {
     const Tensor shared = convolve(input(image));
     deliver(convolve(shared, randomArray({8, 1, 1, 1})));

@@ -55,4 +55,17 @@ TEST_F(Threads, TwoContexts20583) {
     expectSameBits(first);
 }
 
+TEST(Threads, ALongNetStaysRightWhileAHelperEnqueues) {
+    NetSpec spec = residualStack(300);
+    const int last = static_cast<int>(spec.layers.size());
+    // The stack alone would forget its input.
+    spec.add({"Eltwise"}, {last, 0});
+    cv::dnn::Net net = spec.build();
+    for (int round = 0; round < 10; ++round) {
+        spec.inputs[0] = randomMat(shapeOf(spec.inputs[0]));
+        ASSERT_TRUE(isClose(spec.run(net)[0], spec.reference()[0], fp32Tolerance));
+    }
+    EXPECT_GE(launchCount(net), 100);
+}
+
 } // namespace ocl4dnn::test

@@ -2,6 +2,22 @@
 #include "ocl4dnn/graph/passes/patterns.hpp"
 
 namespace ocl4dnn {
+namespace {
+
+/// The node, or -1. It will move forward, so its weights cannot be ones that a node in between computes.
+int excitationOf(const Rewriter& rewriter, const Tensor& view) {
+    if (Graph::valueOf(view) < 0)
+        return -1;
+    const auto isGiven = [](const MatMul& product) { return product.b.storage->kind == Storage::Kind::Constant; };
+    for (const int reader : rewriter.edges.readers[Graph::valueOf(view)]) {
+        const auto* excitation = rewriter.find<Excitation>(reader);
+        if (excitation && excitation->in == view && isGiven(excitation->first) && isGiven(excitation->second))
+            return reader;
+    }
+    return -1;
+}
+
+} // namespace
 
 void fuseDepthwise(Graph& graph, const std::function<bool(const DepthwiseChain&)>& pays) {
     Rewriter rewriter(graph);
@@ -17,12 +33,7 @@ void fuseDepthwise(Graph& graph, const std::function<bool(const DepthwiseChain&)
         if (!chain.hasKernel() || !pays(chain))
             continue;
 
-        int gate = -1;
-        if (const int value = Graph::valueOf(depthwise->out); value >= 0 && isFloat(depthwise->out.type))
-            for (const int reader : rewriter.edges.readers[value])
-                if (const auto* excitation = rewriter.find<Excitation>(reader);
-                    excitation && excitation->in == depthwise->out)
-                    gate = reader;
+        const int gate = excitationOf(rewriter, depthwise->out);
         if (gate >= 0)
             chain.excitation = *rewriter.find<Excitation>(gate);
         rewriter.replace(node, std::move(chain));
