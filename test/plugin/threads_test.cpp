@@ -55,7 +55,7 @@ TEST_F(Threads, TwoContexts20583) {
     expectSameBits(first);
 }
 
-TEST(Threads, ALongNetStaysRightWhileAHelperEnqueues) {
+TEST_F(Threads, ALongNetStaysRightWhileAHelperEnqueues) {
     NetSpec spec = residualStack(300);
     const int last = static_cast<int>(spec.layers.size());
     // The stack alone would forget its input.
