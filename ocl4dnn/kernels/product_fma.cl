@@ -32,6 +32,20 @@ INLINE float4 fetch_left(const struct ProductParams* p, global const STORED(LEFT
                     left_value(p, left, row, k + 3));
 }
 
+#ifdef PROLOGUE
+// The compiler of PoCL 6 aborts if the factors are loaded any earlier, as LOAD_FACTORS does.
+INLINE float4 with_fresh_factors(const struct ProductParams* p, const struct Prologue* prologue, const struct Tile* tile,
+                                 row_t row, int k, float4 chunk) {
+    const struct Tap tap = tap_of_chunk(p, k);
+    const struct Spot spot = {{tile->batch[0], tile->batch[1]}, IMAGE_OF(row), 0, tap.channel};
+    const int count = p->channels.value - tap.channel;
+    const float4 result = apply_prologue(prologue, load_factors(prologue, spot, count), count, chunk);
+    return k < p->depth && is_inside(p, row, tap) ? result : (float4)(0.0f);
+}
+#else
+#define with_fresh_factors(p, prologue, tile, row, k, chunk) (chunk)
+#endif
+
 // What follows a row's last value is not defined.
 INLINE void put_chunk(local float4* tile, int first_k, int index, float4 chunk, int count) {
     float values[4];
@@ -76,8 +90,6 @@ KERNEL product_fma(PRODUCT_ARGUMENTS PATCH_ARGUMENTS) {
             next_left[i] = fetch_left(&p, left, rows[i], next_k);
         UNROLL for (int i = 0; i < RIGHT_LOADS; ++i)
             next_right[i] = next_k < p.depth ? LOAD4(RIGHT_TYPE, right, columns[i] + next_k) : (float4)(0.0f);
-        DECLARE_FACTORS
-        LOAD_FACTORS(next_k)
 
         if (k0 > 0) {
             UNROLL for (int k = 0; k < STEP; ++k) {
@@ -99,7 +111,7 @@ KERNEL product_fma(PRODUCT_ARGUMENTS PATCH_ARGUMENTS) {
         UNROLL for (int i = 0; i < LEFT_LOADS; ++i)
             if (TILE_M % LOAD_SPACING == 0 || item / TILE_K + i * LOAD_SPACING < TILE_M)
                 put_chunk(memory[slice], buffer * STEP + own_k, item / TILE_K + i * LOAD_SPACING,
-                          WITH_PROLOGUE(i, next_k, next_left[i]), 4);
+                          with_fresh_factors(&p, &prologue, &tile, rows[i], next_k, next_left[i]), 4);
         UNROLL for (int i = 0; i < RIGHT_LOADS; ++i)
             if (TILE_N % LOAD_SPACING == 0 || item / TILE_K + i * LOAD_SPACING < TILE_N)
                 put_chunk(memory[slice], buffer * STEP + own_k, TILE_M + item / TILE_K + i * LOAD_SPACING, next_right[i],

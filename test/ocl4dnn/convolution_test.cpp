@@ -79,6 +79,14 @@ void checkNonFinite(Harness& harness, const ConvolutionCase& problem) {
 
 } // namespace
 
+TEST(Convolution, APrologueOfOneImageInPlanes) {
+    Harness harness;
+    Variant variant;
+    variant.hasPrologue = true;
+    checkConvolution(harness, ConvolutionCase::square({1, 32, 8, 8}, 16, 1), variant);
+    EXPECT_TRUE(harness.defines("FACTORS_BY_ROW 0") && harness.defines("ALIGNED 0"));
+}
+
 TEST(Convolution, EveryTileCrossesItsEdges) {
     forEachTile([](const Plan::Chooser& chooser) {
         Harness harness(true, {}, chooser, withComputeUnits(256));
