@@ -10,12 +10,8 @@ namespace {
 
 Expr fold(const std::string& function, std::vector<Expr> operands) {
     Expr result = std::move(operands.at(0));
-    for (size_t i = 1; i < operands.size(); ++i) {
-        std::vector<Expr> pair(2);
-        pair[0] = std::move(result);
-        pair[1] = std::move(operands[i]);
-        result = call(function, std::move(pair));
-    }
+    for (size_t i = 1; i < operands.size(); ++i)
+        result = call(function, {std::move(result), std::move(operands[i])});
     return result;
 }
 
@@ -115,7 +111,7 @@ Expr expressScale(const LayerView& layer) {
         std::vector<Expr> operands{result, operand(-1)};
         if (layer.params.get<bool>("constant_first", false))
             std::swap(operands[0], operands[1]);
-        return call(fields.mode == "equal" || fields.mode == "greater" ? fields.mode : "less", std::move(operands));
+        return Expr(fields.mode == "equal" || fields.mode == "greater" ? fields.mode : "less", std::move(operands));
     }
     if (!fields.hasBias || layer.blobCount() == 2)
         result = call("mul", {result, operand(0)});
@@ -216,7 +212,7 @@ Expr expressNary(const LayerView& layer) {
         "shift_right", "sub",         "where", "xor",   "not_equal", "floored_mod"};
     if (known->count(operation) == 0)
         throw Unsupported("no kernel has the operation " + operation);
-    Expr result = call(operation, std::move(values));
+    Expr result(operation, std::move(values));
     if (layer.params.has("truncates") && isFloat(layer.output().type))
         return call("truncate", {result});
     return result;

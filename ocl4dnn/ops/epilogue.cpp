@@ -56,6 +56,11 @@ Epilogue::Epilogue(Expr formula, const Shape& shape, int channelAxis, bool sumsI
     scalarCount_ = rest.scalars.size();
 }
 
+bool Epilogue::surelyTakes(const Expr& formula) {
+    return formula.count(Expr::Kind::Input) < EPILOGUE_OPERANDS &&
+           formula.count(Expr::Kind::Number) <= EPILOGUE_SCALARS && formula.count(Expr::Kind::Table) <= 1;
+}
+
 bool Epilogue::absorbInnermost(Expr& formula) {
     std::vector<Expr*> calls;
     findInnermost(formula, calls);

@@ -14,6 +14,9 @@ public:
     /// Throws Unsupported when the formula has more operands than a kernel takes.
     Epilogue(Expr formula, const Shape& shape, int channelAxis, bool sumsInt8 = false);
 
+    /// Whether a formula is so small that the constructor takes it, whatever its constants are.
+    static bool surelyTakes(const Expr& formula);
+
     /// Views with the output's shape, which operators rearrange as they do the output. The first may be empty.
     std::vector<Tensor> operands;
 

@@ -3,6 +3,7 @@
 #include "ocl4dnn/runtime/tensor.hpp"
 
 #include <cmath>
+#include <iterator>
 
 namespace ocl4dnn {
 
@@ -64,8 +65,10 @@ struct Expr {
     }
 };
 
-inline Expr call(std::string function, std::vector<Expr> arguments) {
-    return {std::move(function), std::move(arguments)};
+/// Takes an array, since each argument in an initializer_list would be copied whole.
+template <size_t Count>
+Expr call(std::string function, Expr (&&arguments)[Count]) {
+    return {std::move(function), {std::make_move_iterator(arguments), std::make_move_iterator(arguments + Count)}};
 }
 
 } // namespace ocl4dnn

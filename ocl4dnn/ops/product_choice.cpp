@@ -101,6 +101,7 @@ bool convertsFirst(const Product& product, Family family) {
 /// A tile that can run the product, with what its time is estimated from.
 struct Candidate {
     Tile tile;
+    /// Only where a variant was given.
     std::string name;
     TileWork work;
     /// Nanoseconds, beside those of the tile's own costs.
@@ -141,7 +142,7 @@ std::optional<Candidate> candidateOf(const Device& device, const PassCost& pass,
     const double depthwiseTime = cut ? pass.perTap * work.groupsPerUnit * cut->outputs[0] * cut->outputs[1] * shape.n *
                                            product.patches->window.taps()
                                      : 0;
-    return Candidate{tile, tile.name(), work, conversionTime(pass, product, tile) + depthwiseTime};
+    return Candidate{tile, "", work, conversionTime(pass, product, tile) + depthwiseTime};
 }
 
 /// What tuning results are stored under. Format version 1 sees a convolution with its weights on the left, and a
@@ -193,7 +194,10 @@ std::multimap<double, Candidate> rankTiles(const Plan& plan, const Product& prod
                 continue;
             double time = tile.cost.timeOf(candidate->work) + candidate->furtherTime +
                           (mayJoin ? convoyTime(candidate->work) : 0);
-            time -= variant.empty() ? 0 : plan.preferenceFor(variant + candidate->name, time);
+            if (!variant.empty()) {
+                candidate->name = tile.name();
+                time -= plan.preferenceFor(variant + candidate->name, time);
+            }
             ranking.emplace(time, std::move(*candidate));
         }
     }
@@ -204,7 +208,7 @@ std::multimap<double, Candidate> rankTiles(const Plan& plan, const Product& prod
 
 double leastTimeOf(const Plan& plan, const Product& product) {
     for (const auto& [time, candidate] : rankTiles(plan, product, ""))
-        if (plan.unfit.count(candidate.name) == 0)
+        if (plan.unfit.count(candidate.tile.name()) == 0)
             return time;
     return INFINITY;
 }

@@ -13,7 +13,8 @@ namespace {
 /// Most specific first.
 std::vector<const TileTable*> tablesFor(const Device& device) {
     std::vector<const TileTable*> found;
-    for (const std::string& key : {device.name, device.architecture, device.vendor, std::string("default")})
+    for (const std::string_view key :
+         std::array<std::string_view, 4>{device.name, device.architecture, device.vendor, "default"})
         for (const TileTable& table : tileTables())
             if (table.key == key)
                 found.push_back(&table);
@@ -105,6 +106,7 @@ std::vector<Tile> tilesFor(const Device& device, Family family, std::optional<Fo
         tables.push_back(&tileTables()[i]);
     std::vector<Tile> tiles;
     for (const TileTable* table : tables) {
+        tiles.reserve(table->tiles.size());
         for (const Tile& listed : table->tiles) {
             std::optional<Tile> tile = asFamily(listed, family);
             while (tile && !tile->fits(device) && tile->shape.stages > 2)

@@ -97,9 +97,8 @@ bool Tensor::isConstant() const {
 }
 
 bool Tensor::isDense() const {
-    const Shape dense = denseStrides(shape);
     for (int axis = 0; axis < rank(); ++axis)
-        if (shape[axis] != 1 && strides[axis] != dense[axis])
+        if (shape[axis] != 1 && strides[axis] != elementCount(shape, axis + 1, rank()))
             return false;
     return true;
 }
@@ -111,7 +110,8 @@ std::vector<int> Tensor::memoryOrder() const {
         widths[axis] = shape[axis] != 1 ? std::abs(strides[axis]) : axis > 0 ? widths[axis - 1] : INT_MAX;
     std::vector<int> order(shape.size());
     std::iota(order.begin(), order.end(), 0);
-    std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return widths[a] > widths[b]; });
+    std::sort(order.begin(), order.end(),
+              [&](int a, int b) { return std::pair(widths[b], a) < std::pair(widths[a], b); });
     return order;
 }
 

@@ -26,7 +26,7 @@ std::optional<Operation> withFollower(const Product* given, const Tensor& result
     });
     asTheProductSeesIt(follower.out);
     if (!expressible || follower.formula.count(Expr::Kind::Call) > mostFusedCalls ||
-        !fits<Epilogue>(follower.formula, follower.out.shape, channelAxis))
+        !(Epilogue::surelyTakes(follower.formula) || fits<Epilogue>(follower.formula, follower.out.shape, channelAxis)))
         return std::nullopt;
     Product product = *given;
     product.out = std::move(follower.out);
