@@ -99,12 +99,12 @@ KERNEL attention(ATTENTION_ARGUMENTS) {
         UNROLL for (int q = 0; q < PART_Q; ++q) {
             const float now = combine_lanes(by_lane[row + q * ROWS_AT_ONCE], true);
             const float centre = centre_for(now);
-            const float shrink = exp(largest[q] - centre);
+            const float shrink = quick_exp(largest[q] - centre);
             largest[q] = now;
             sums[q] *= shrink;
             total[q] *= shrink;
             UNROLL for (int k = 0; k < 4; ++k) {
-                const float weight = exp(scores[q][k] - centre);
+                const float weight = quick_exp(scores[q][k] - centre);
                 total[q] += weight;
                 ((local float*)weights[row + q * ROWS_AT_ONCE])[lane + k * LANES] = weight;
             }

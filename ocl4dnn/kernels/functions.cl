@@ -91,11 +91,25 @@ INLINE float op_rectify(float x, float slope, float low, float high) {
     return op_clip(x < 0.0f ? x * slope : x, low, high);
 }
 
+// Off by as much as rounding x once more would make exp(), and a fraction of its instructions.
+INLINE float quick_exp(float x) {
+    return exp2(x * M_LOG2E_F);
+}
+
+// For a divisor of at least 1. NVIDIA's native division is within two ulps, and its exact one branches.
+INLINE float quick_ratio(float x, float divisor) {
+#ifdef __NV_CL_C_VERSION
+    return native_divide(x, divisor);
+#else
+    return x / divisor;
+#endif
+}
+
 // Past 20 the ratio is 1 in FP32, and the exponential would overflow soon after.
 INLINE float op_mish(float x) {
-    const float e = exp(x > 20.0f ? 20.0f : x);
+    const float e = quick_exp(x > 20.0f ? 20.0f : x);
     const float n = e * (e + 2.0f);
-    return x * (n / (n + 2.0f));
+    return x * quick_ratio(n, n + 2.0f);
 }
 
 UNARY(abs, fabs(x))
@@ -119,7 +133,7 @@ UNARY(log, log(x))
 UNARY(not, floor(1.0f - x))
 UNARY(reciprocal, 1.0f / x)
 UNARY(round, rint(x))
-UNARY(sigmoid, 1.0f / (1.0f + exp(-x)))
+UNARY(sigmoid, quick_ratio(1.0f, 1.0f + quick_exp(-x)))
 UNARY(sign, x > 0.0f ? 1.0f : x < 0.0f ? -1.0f : x)
 UNARY(sin, sin(x))
 UNARY(sinh, sinh(x))
