@@ -34,7 +34,7 @@ void describeRun(const Run& run, Report& report, bool withTimes) {
     size_t launch = 0;
     for (size_t i = 0; i < nodes.size(); ++i) {
         LayerReport& row = rowOf(nodes[i].layer);
-        if (row.place != Place::Constant)
+        if (row.place != Place::Device)
             row.place = nodes[i].isFolded ? Place::Constant : Place::Device;
         row.fusedInto.clear();
         const Executable::Launches& launches = run.executable->launches()[i];
