@@ -52,6 +52,25 @@ bool hasKeyValueCache(const cv::dnn::Net& net) {
     return outputs.at(1)[2] != 2;
 }
 
+/// OpenCV copies an output for the caller on one thread, but turns a block layout into planes on all of them. Blocks of
+/// one channel lie as planes do.
+void showAsBlocks(cv::Mat& output) {
+    const int leastPlane = 64;
+    cv::MatShape shape = output.shape();
+    if (!gainsFromThreads(output) || cv::getNumThreads() < 2 || shape.dims == cv::MatShape::MAX_DIMS ||
+        output.total(2) < leastPlane)
+        return;
+    shape.push_back(1);
+    shape.layout = cv::DATA_LAYOUT_BLOCK;
+    shape.C = shape[1];
+    output.fit(shape, output.type());
+}
+
+void showAsPlanes(cv::Mat& output) {
+    if (output.size.layout == cv::DATA_LAYOUT_BLOCK)
+        output.fit(output.size.toLayout(cv::DATA_LAYOUT_NCHW), output.type());
+}
+
 } // namespace
 
 class NetState::StandIn : public cv::dnn::Layer {
@@ -210,7 +229,11 @@ void NetState::forward(std::vector<cv::Mat>& outputs) {
     if (!wanted.empty() && static_cast<size_t>(wanted.back()) >= model_->lastReaders.size())
         reject("the tensor \"" + net_.argName(standIn_->outputs.back()) + "\" exists only on the CPU target");
     interpreter_->configure(settings(), wanted);
+    std::for_each(outputs.begin(), outputs.end(), showAsPlanes);
     interpreter_->forward(inputs, outputs);
+    for (size_t i = 0; i < outputs.size(); ++i)
+        if (net_.argKind(standIn_->outputs[i]) == cv::dnn::DNN_ARG_OUTPUT)
+            showAsBlocks(outputs[i]);
 }
 
 } // namespace ocl4dnn

@@ -218,6 +218,24 @@ TEST(Net5, InputsThatSeveralThreadsCopyKeepTheirNamesAndTypes) {
     }
 }
 
+TEST(Net5, OutputsThatSeveralThreadsCopyKeepTheirShapesOnEitherTarget) {
+    cv::dnn::Net net = onnx::Writer().input("x").node("Neg", {"x"}, {"y"}).output("y").load();
+    const Shape large{2, 3, 301, 303};
+    for (const auto& [shape, target] : {std::pair(large, cv::dnn::DNN_TARGET_OPENCL),
+                                        {large, cv::dnn::DNN_TARGET_OPENCL},
+                                        {large, cv::dnn::DNN_TARGET_CPU},
+                                        {{1, 1, 700001}, cv::dnn::DNN_TARGET_OPENCL},
+                                        {{4, 5}, cv::dnn::DNN_TARGET_OPENCL}}) {
+        const cv::Mat x = randomMat(shape);
+        net.setPreferableTarget(target);
+        const cv::Mat y = resultOf(net, x);
+        EXPECT_EQ(shapeOf(y), shape);
+        EXPECT_TRUE(isClose(y, cv::Mat(-x), 0));
+        EXPECT_EQ(net.argTensor(net.getArg("y")).size.layout == cv::DATA_LAYOUT_BLOCK,
+                  target == cv::dnn::DNN_TARGET_OPENCL && shape.size() > 2 && cv::getNumThreads() > 1);
+    }
+}
+
 TEST(Net5, ANewSizeUploadsNoBiasAgain) {
     cv::dnn::Net net = convolutionToRows().load();
     setOption(net, "convoys", "off");
