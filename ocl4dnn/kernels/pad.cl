@@ -1,5 +1,16 @@
 // Pads a tensor on any axes with a constant, by reflection or with its edge. The output is dense.
+// With QUADS, the walk's innermost axis has no padding, and counts in fours.
 #include "walk.cl"
+
+#if QUADS
+typedef float4 piece;
+#define LOAD_PIECE(i) convert_float4(LOAD4(IN_TYPE, in, i))
+#define STORE_PIECE(i, values) STORE4(OUT_TYPE, out, out_at + 4 * (i), values)
+#else
+typedef float piece;
+#define LOAD_PIECE(i) LOAD(IN_TYPE, in, i)
+#define STORE_PIECE(i, value) STORE(OUT_TYPE, out, out_at + (i), value)
+#endif
 
 struct Padding {
     int before[RANK];
@@ -19,7 +30,7 @@ INLINE int source_coordinate(int coordinate, int size) {
 }
 
 KERNEL pad(IN(IN_TYPE, in), OUT(OUT_TYPE, out), struct Walk walk, struct Padding padding, float fill) {
-    float picked[4];
+    piece picked[4];
     UNROLL for (int lane = 0; lane < 4; ++lane) {
         int index = min(SPREAD_INDEX(lane), walk.count - 1);
         int position = in_at;
@@ -30,9 +41,9 @@ KERNEL pad(IN(IN_TYPE, in), OUT(OUT_TYPE, out), struct Walk walk, struct Padding
             position += (CONSTANT ? coordinate : source_coordinate(coordinate, padding.in_size[axis])) *
                         walk.stride[0][axis];
         }
-        picked[lane] = inside || !CONSTANT ? LOAD(IN_TYPE, in, position) : fill;
+        picked[lane] = inside || !CONSTANT ? LOAD_PIECE(position) : (piece)(fill);
     }
     UNROLL for (int lane = 0; lane < 4; ++lane)
         if (SPREAD_INDEX(lane) < walk.count)
-            STORE(OUT_TYPE, out, out_at + SPREAD_INDEX(lane), picked[lane]);
+            STORE_PIECE(SPREAD_INDEX(lane), picked[lane]);
 }

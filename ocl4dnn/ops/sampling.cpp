@@ -79,15 +79,20 @@ void planPad(Plan& plan, const Tensor& source, const Shape& before, PadMode mode
         inSizes.push_back(in.shape[axis]);
         innerIsPlain = plain;
     }
+    const bool quads = isFloat(in.type) && in.size(-1) == out.size(-1) && allHaveQuads({in, out});
+    if (quads) {
+        inSizes[0] = walk.axes[0].size /= 4;
+        walk.axes[0].strides[0] = 4;
+    }
     leading.resize(walk.paddedRank(), 0);
     inSizes.resize(walk.paddedRank(), 1);
     leading.insert(leading.end(), inSizes.begin(), inSizes.end());
 
     Program program("pad");
     program.define("IN_TYPE", in.type).define("OUT_TYPE", out.type).define("CONSTANT", mode == PadMode::Constant);
-    program.define("REFLECT", mode == PadMode::Reflect);
+    program.define("REFLECT", mode == PadMode::Reflect).define("QUADS", quads);
     walk.define(program);
-    Launch& launch = plan.launch(program, divideUp(out.count(), 4)).in(in).out(out);
+    Launch& launch = plan.launch(program, divideUp(walk.count(), 4)).in(in).out(out);
     walk.bind(launch);
     launch.bytes(leading.data(), leading.size() * sizeof(int), "struct Padding").value(fill);
     outputs.deliver();

@@ -26,17 +26,20 @@ TEST(Sampling, GatherCountsNegativeIndicesFromTheEnd) {
 TEST(Sampling, PadsAnyAxesInEveryMode) {
     for (const PadMode mode : {PadMode::Constant, PadMode::Reflect, PadMode::Edge}) {
         for (int trial = 0; trial < 8; ++trial) {
-            const Array values = randomArray({pick(1, 3), pick(1, 4), pick(2, 9), pick(2, 30)});
+            const bool inQuads = trial < 2;
+            const Array values = randomArray({pick(1, 3), inQuads ? 8 : pick(1, 4), pick(2, 9), pick(2, 30)});
             Shape before(4);
             Shape shape = values.shape;
             for (int axis = 0; axis < 4; ++axis) {
-                const int most = pick(0, 1) * 3;
+                const int most = inQuads && axis == 1 ? 0 : pick(0, 1) * 3;
                 before[axis] = pick(0, most);
                 shape[axis] += before[axis] + pick(0, most);
             }
-            Harness harness(false);
-            const Tensor out = harness.output(shape);
-            planPad(harness.plan, harness.input(values), before, mode, 7, out);
+            Harness harness(inQuads);
+            const Tensor out = inQuads ? harness.channelsLastOutput(shape) : harness.output(shape);
+            planPad(harness.plan, inQuads ? harness.channelsLastInput(values) : harness.input(values), before, mode, 7,
+                    out);
+            EXPECT_EQ(harness.defines("QUADS 1"), inQuads);
             const Array expected = Array::generate(shape, [&](Shape i) {
                 const int border = mode == PadMode::Constant ? cv::BORDER_CONSTANT
                                    : mode == PadMode::Edge   ? cv::BORDER_REPLICATE
