@@ -236,6 +236,23 @@ ARGUMENT(ReduceParams) {
     int length_stride;
 };
 
+ARGUMENT(MomentParams) {
+    struct Divisor parts; // of a channel's pixels
+    int part_length;
+    int pixels;
+    int stride[3]; // of an image, a channel and a pixel
+    int channels;
+    struct Divisor outer_channels; // those that are not the team's inner axis
+};
+
+ARGUMENT(GroupTermParams) {
+    int group_channels;
+    struct Divisor channels;
+    struct Divisor channels_per_weight;
+    int term_stride;
+    float epsilon;
+};
+
 ARGUMENT(NormalizeParams) {
     float epsilon;
     float power;
@@ -293,8 +310,8 @@ ARGUMENT(RegionParams) {
 };
 
 ARGUMENT(CellParams) {
-    int count;
     struct Divisor hidden;
+    int sums_stride; // between samples
     int out_stride;
     float forget_bias;
     float clip;

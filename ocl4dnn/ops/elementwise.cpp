@@ -179,6 +179,10 @@ Tensor asDense(Plan& plan, const Tensor& tensor) {
     return !tensor || tensor.isDense() ? tensor : denseCopy(plan, tensor, tensor.type);
 }
 
+Tensor asDenseFloats(Plan& plan, const Tensor& tensor) {
+    return tensor.type == Type::F32 ? asDense(plan, tensor) : denseCopy(plan, tensor, Type::F32);
+}
+
 Tensor reshapeOrCopy(Plan& plan, const Tensor& tensor, const Shape& shape) {
     if (!tensor)
         return tensor;

@@ -17,6 +17,9 @@ Tensor denseCopy(Plan& plan, const Tensor& tensor, Type type);
 /// The tensor itself if it is dense or empty, else a copy.
 Tensor asDense(Plan& plan, const Tensor& tensor);
 
+/// The same, as FP32.
+Tensor asDenseFloats(Plan& plan, const Tensor& tensor);
+
 /// A view where the strides allow one, else a copy. An empty tensor stays empty.
 Tensor reshapeOrCopy(Plan& plan, const Tensor& tensor, const Shape& shape);
 

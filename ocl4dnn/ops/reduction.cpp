@@ -1,6 +1,7 @@
 #include "ocl4dnn/ops/reduction.hpp"
 
 #include "ocl4dnn/ops/elementwise.hpp"
+#include "ocl4dnn/ops/teams.hpp"
 #include "ocl4dnn/runtime/error.hpp"
 
 #include <algorithm>
@@ -29,32 +30,6 @@ constexpr std::array<Reducer, 10> reducers{{
     {"0.0f", "(x)", "op_add", "log(s)"},
     {"-INFINITY", "(x)", "log_add_exp", "(s)"},
 }};
-
-/// What a work-item of rescale_lines.cl keeps in registers, and what one of reduce.cl is given at most.
-constexpr int elementsPerLane = 16;
-
-/// Chooses the team's size: enough lanes for the line's length, and more while the device would be idle.
-AxisParams teamParams(const Device& device, int lines, int length, int inner, int width = 1) {
-    AxisParams params{lines, length, divisor(inner), 0};
-    // Strided lines need neighbouring work-items on neighbouring lines, to fill at least a memory sector.
-    // That gives way where so few work-groups would leave the device idle for long.
-    const int sectorLanes = std::max(1, device.groupSize / (inner == 1 ? 1 : std::min(inner, 8)));
-    const auto grows = [&](int lanes) {
-        const bool idle = int64_t{lanes} * lines < int64_t{device.computeUnits} * 256;
-        const int mostLanes = idle && lanes * elementsPerLane < length ? device.groupSize : sectorLanes;
-        return 2 * lanes <= mostLanes && lanes * width < length &&
-               (lanes * elementsPerLane < length || idle || (inner == 1 && lanes < 8));
-    };
-    while (grows(1 << params.lanes_log2))
-        ++params.lanes_log2;
-    return params;
-}
-
-Launch& launchTeams(Plan& plan, Program program, const AxisParams& params) {
-    const int groupSize = plan.device().groupSize;
-    const size_t groups = divideUp(params.lines, groupSize >> params.lanes_log2);
-    return plan.launch(std::move(program), groups, groupSize);
-}
 
 /// `in` is [outer][length][inner], contiguous along the last, and `out` holds [outer][parts][inner].
 void launchReduce(Plan& plan, Program program, const Tensor& in, const Tensor& out, int parts, int totalLength) {

@@ -2,7 +2,7 @@
 
 #include "ocl4dnn/ops/elementwise.hpp"
 #include "ocl4dnn/ops/matmul.hpp"
-#include "ocl4dnn/ops/walk.hpp"
+#include "ocl4dnn/ops/teams.hpp"
 #include "ocl4dnn/runtime/error.hpp"
 
 #include <utility>
@@ -17,12 +17,16 @@ struct RecurrentSteps {
     int span = 0;
     int projectedSpan = -1;
     Tensor state;
+    Tensor nextState;
     Tensor stateWeights;
     Tensor gates;
+    /// Empty unless the cell's kernel multiplies the state.
+    Tensor cellWeights;
+    AxisParams teams{};
     CellParams params{};
     std::vector<int> times;
 
-    RecurrentSteps(Plan& plan, const Recurrence& recurrence, int gateCount) {
+    RecurrentSteps(Plan& plan, const Recurrence& recurrence, int gateCount, bool hasOneProduct = true) {
         const int samples = recurrence.out.shape[1];
         const int units = recurrence.out.shape[2];
         requireEqual("the input weights' row count", recurrence.inputWeights.shape[0], "gates times units",
@@ -31,10 +35,19 @@ struct RecurrentSteps {
         span = static_cast<int>(std::clamp<size_t>(plan.largestPiece() / stepBytes, 1, recurrence.out.shape[0]));
         projected = plan.scratch({span, samples, gateCount * units}, Type::F32);
         state = plan.scratch({samples, units}, Type::F32);
+        nextState = plan.scratch(state.shape, Type::F32);
         planAssign(plan, state, recurrence.initialState);
         stateWeights = recurrence.stateWeights.transposed();
         gates = plan.scratch({samples, gateCount * units}, Type::F32);
-        params = {samples * units, divisor(units), recurrence.out.strides[1], 0, 0, recurrence.gateClip, 0};
+        params = {divisor(units), gateCount * units, recurrence.out.strides[1], 0, 0, recurrence.gateClip, 0};
+        teams = {samples * units, 0, divisor(1), 0};
+        // Each sample's teams read all the weights.
+        if (hasOneProduct && samples <= 4 && recurrence.stateWeights.shape == Shape{gateCount * units, units}) {
+            cellWeights = asDense(plan, recurrence.stateWeights);
+            teams.length = units;
+            while (4 << teams.lanes_log2 < units && 1 << teams.lanes_log2 < std::min(64, plan.device().groupSize))
+                ++teams.lanes_log2;
+        }
         const int length = recurrence.out.shape[0];
         for (int step = 0; step < length; ++step)
             times.push_back(recurrence.backwards ? length - 1 - step : step);
@@ -49,6 +62,14 @@ struct RecurrentSteps {
         }
         return projected.at(0, time % span);
     }
+
+    /// With the arguments of cell.cl. Moves on to the next state.
+    Launch& launchCell(Plan& plan, Program program, const Tensor& sums, const Tensor& out) {
+        program.define("TYPE", out.type).define("WEIGHT_TYPE", cellWeights.type);
+        Launch& launch = launchTeams(plan, std::move(program), teams).in(sums).in(cellWeights).in(state);
+        std::swap(state, nextState);
+        return launch.out(state).out(out).value(teams).value(params);
+    }
 };
 
 } // namespace
@@ -61,24 +82,30 @@ void planLstm(Plan& plan, const Recurrence& recurrence, const LstmCell& cell) {
     const Tensor cellState = plan.scratch(steps.state.shape, Type::F32);
     planAssign(plan, cellState, cell.initialCell);
     Program program("lstm_cell");
-    program.define("TYPE", recurrence.out.type).define("GATE", "op_" + cell.activations[0]);
+    program.define("GATE", "op_" + cell.activations[0]);
     program.define("CANDIDATE", "op_" + cell.activations[1]).define("OUTPUT", "op_" + cell.activations[2]);
     for (const int time : steps.times) {
         const Tensor fromInput = steps.projectedAt(plan, recurrence, time);
-        planMatMul(plan, {steps.state, steps.stateWeights, steps.gates, call("add", {Expr::sum(), fromInput})});
-        Launch& launch = plan.launch(program, steps.params.count).in(steps.gates).in(cell.peepholes);
-        launch.out(steps.state).out(cellState).out(recurrence.out.at(0, time));
-        launch.out(cell.cells ? cell.cells.at(0, time) : Tensor()).value(steps.params);
+        if (!steps.cellWeights)
+            planMatMul(plan, {steps.state, steps.stateWeights, steps.gates, call("add", {Expr::sum(), fromInput})});
+        Launch& launch =
+            steps.launchCell(plan, program, steps.cellWeights ? fromInput : steps.gates, recurrence.out.at(0, time));
+        launch.in(cell.peepholes).out(cellState).out(cell.cells ? cell.cells.at(0, time) : Tensor());
     }
     if (cell.finalCell)
         planAssign(plan, cell.finalCell, cellState);
 }
 
 void planGru(Plan& plan, const Recurrence& recurrence, bool resetsFirst) {
-    RecurrentSteps steps(plan, recurrence, 3);
+    RecurrentSteps steps(plan, recurrence, 3, !resetsFirst);
     const int units = steps.state.shape[1];
     Program program("gru_cell");
-    program.define("TYPE", recurrence.out.type).define("RESETS_FIRST", resetsFirst);
+    program.define("RESETS_FIRST", resetsFirst);
+    Tensor sums = steps.gates;
+    if (steps.cellWeights) {
+        sums = asDenseFloats(plan, recurrence.stateBias.broadcast({3 * units}));
+        steps.params.sums_stride = 0;
+    }
     const auto gates = [&](const Tensor& all, int first, int count) {
         return all.sliced(all.rank() - 1, first * units, count * units);
     };
@@ -89,15 +116,15 @@ void planGru(Plan& plan, const Recurrence& recurrence, bool resetsFirst) {
     const Tensor resetState = plan.scratch(steps.state.shape, Type::F32);
     for (const int time : steps.times) {
         const Tensor fromInput = steps.projectedAt(plan, recurrence, time);
-        multiply(steps.state, 0, resetsFirst ? 2 : 3);
+        if (!steps.cellWeights)
+            multiply(steps.state, 0, resetsFirst ? 2 : 3);
         if (resetsFirst) {
             const Expr sum = call("add", {gates(fromInput, 1, 1), gates(steps.gates, 1, 1)});
             const Expr reset = call("sigmoid", {call("clip", {sum, -recurrence.gateClip, recurrence.gateClip})});
             planAssign(plan, resetState, call("mul", {reset, steps.state}));
             multiply(resetState, 2, 1);
         }
-        Launch& launch = plan.launch(program, steps.params.count).in(fromInput).in(steps.gates);
-        launch.out(steps.state).out(recurrence.out.at(0, time)).value(steps.params);
+        steps.launchCell(plan, program, sums, recurrence.out.at(0, time)).in(fromInput);
     }
 }
 

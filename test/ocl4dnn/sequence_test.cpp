@@ -46,6 +46,8 @@ void checkRecurrence(int gates, int samples, bool backwards, const std::function
             expected.values[time * samples * units + position] = state.values[position];
         }
     }
+    // With few samples, a step is one launch.
+    EXPECT_EQ(harness.plan.kernelNames().size() < 2 * length, samples <= 4);
     EXPECT_TRUE(isClose(harness.result(out), expected, fp32Tolerance));
 }
 
@@ -56,7 +58,7 @@ TEST(Sequence, Lstm) {
     options.initialCell = Array({1}, 0.5).constant();
     options.forgetBias = 1;
     options.clip = 0.75F;
-    for (const int samples : {1, 11})
+    for (const int samples : {1, 3, 11})
         checkRecurrence(
             4, samples, samples > 1,
             [&](Plan& plan, const Recurrence& recurrence) { planLstm(plan, recurrence, options); },
@@ -68,7 +70,7 @@ TEST(Sequence, Lstm) {
 }
 
 TEST(Sequence, Gru) {
-    for (const int samples : {1, 11})
+    for (const int samples : {1, 3, 11})
         checkRecurrence(
             3, samples, samples > 1, [](Plan& plan, const Recurrence& recurrence) { planGru(plan, recurrence, false); },
             [](const double* x, const double* h, double& state, double&) {
