@@ -37,7 +37,7 @@ constexpr std::array<AttentionTile, 9> attentionTiles{{{"attention-mma/128x1", 1
                                                        {"attention/16x32", 16, 32, 2}}};
 
 /// More would not fit the registers.
-constexpr int mostMmaFeatures = 64;
+constexpr int mostMmaFeatures = 128;
 
 bool mayUseMma(const Plan& plan, const Attention& attention) {
     const Settings& settings = plan.settings();

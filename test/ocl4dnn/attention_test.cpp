@@ -43,6 +43,17 @@ TEST(Attention, EveryTileCrossesItsEdges) {
     });
 }
 
+TEST(Attention, WideHeadsUseMatrixUnitsToo) {
+    forEachTile([](const Plan::Chooser& chooser) {
+        Harness floats(true, {}, chooser);
+        checkAttention(floats, {19, 70, 128, 80}, fp32Tolerance);
+        EXPECT_EQ(floats.launches("attention_mma"),
+                  floats.plan.device().fastTf32 && floats.plan.settings().floatKernel == FloatKernel::Auto);
+        Harness halves(true, {Precision::Fp16}, chooser);
+        checkAttention(halves, {19, 70, 80, 128, Type::F16}, fp16Tolerance);
+    });
+}
+
 TEST(Attention, AnyWidthsAndAlignments) {
     for (const AttentionCase& problem : {AttentionCase{1, 3, 1, 1}, {19, 75, 5, 7}, {9, 40, 150, 131}}) {
         Harness harness(false);
