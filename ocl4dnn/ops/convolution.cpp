@@ -163,6 +163,39 @@ bool planInHalves(Plan& plan, const Convolution& convolution) {
     return true;
 }
 
+/// With a few outputs, most of a tile's columns would be idle. So each row of the window gets columns of its own, which
+/// loads the input that many times less, and a formula adds the rows' sums. False if that would not pay.
+bool planByWindowRows(Plan& plan, const Convolution& convolution) {
+    const double leastLoadsPerUnit = 1e5;
+    const Tensor& out = convolution.out;
+    const Window& window = convolution.window;
+    const int outputs = out.shape[1];
+    const int rows = window.size[1];
+    if (out.rank() != 4 || !isFloat(convolution.in.type) || !isFloat(out.type) || outputs > 4 || rows < 3 ||
+        rows * outputs > 32 || window.stride[1] != 1 || convolution.in.shape[1] < 8 ||
+        1.0 * out.count() / outputs * convolution.weights.count() / outputs <
+            leastLoadsPerUnit * plan.device().computeUnits)
+        return false;
+    const int64_t height = window.extent(1, out.shape[2]);
+    if (sizeof(float) * out.shape[0] * rows * outputs * out.shape[3] * height > plan.largestPiece())
+        return false;
+    Convolution byRow = convolution;
+    byRow.window.size[1] = byRow.window.dilation[1] = 1;
+    byRow.weights = reshapeOrCopy(plan, convolution.weights.permuted({2, 0, 1, 3}),
+                                  {rows * outputs, convolution.in.shape[1], 1, window.size[2]});
+    byRow.out = plan.scratch({out.shape[0], rows * outputs, static_cast<int>(height), out.shape[3]}, Type::F32);
+    byRow.epilogue = Expr::sum();
+    planConvolution(plan, byRow);
+    const auto sumsOf = [&](int row) {
+        return byRow.out.sliced(1, row * outputs, outputs).sliced(2, row * window.dilation[1], out.shape[2]);
+    };
+    Expr total = sumsOf(0);
+    for (int row = 1; row < rows; ++row)
+        total = call("add", {std::move(total), sumsOf(row)});
+    planAssign(plan, out, convolution.epilogue.of(total));
+    return true;
+}
+
 } // namespace
 
 void arrangeByPixel(Plan& plan, std::vector<Tensor>& operands, int groups) {
@@ -220,7 +253,7 @@ void planConvolution(Plan& plan, Convolution convolution) {
         convolution.isTransposed ? validatedGroups(convolution, in, out) : validatedGroups(convolution, out, in);
     if (const std::optional<MatMul> product = asFullyConnected(convolution))
         return planMatMul(plan, *product);
-    if (convolution.isTransposed && planInHalves(plan, convolution))
+    if (convolution.isTransposed ? planInHalves(plan, convolution) : groups == 1 && planByWindowRows(plan, convolution))
         return;
 
     Epilogue epilogue(convolution.epilogue, out.shape, 1, in.type == Type::I8);

@@ -87,6 +87,25 @@ TEST(Convolution, APrologueOfOneImageInPlanes) {
     EXPECT_TRUE(harness.defines("FACTORS_BY_ROW 0") && harness.defines("ALIGNED 0"));
 }
 
+TEST(Convolution, FewOutputsAreSummedByRowsOfTheWindow) {
+    ConvolutionCase dilated = ConvolutionCase::square({2, 12, 45, 70}, 1, 3, 2);
+    dilated.window.stride[1] = 1;
+    dilated.window.dilation = {1, 2, 3};
+    Variant variable;
+    variable.constantWeights = false;
+    Variant withPrologue = channelsLast();
+    withPrologue.hasPrologue = true;
+    for (const auto& [problem, variant] : {std::pair(ConvolutionCase::square({1, 8, 13, 14}, 3, 9), channelsLast()),
+                                           {ConvolutionCase::square({1, 16, 17, 15}, 4, 5), withPrologue},
+                                           {dilated, variable}}) {
+        Harness harness(true, {}, {}, withComputeUnits(1));
+        checkConvolution(harness, problem, variant);
+        EXPECT_EQ(harness.plan.kernelNames().back(), "elementwise");
+    }
+    Harness harness(true, {}, {}, withComputeUnits(1));
+    checkNonFinite(harness, ConvolutionCase::square({1, 8, 13, 14}, 3, 9));
+}
+
 TEST(Convolution, EveryTileCrossesItsEdges) {
     forEachTile([](const Plan::Chooser& chooser) {
         Harness harness(true, {}, chooser, withComputeUnits(256));
