@@ -7,9 +7,11 @@ namespace {
 
 using Views = std::vector<Tensor*>;
 
-Views present(Views views, std::initializer_list<Expr*> formulas = {}) {
-    views.erase(std::remove_if(views.begin(), views.end(), [](const Tensor* view) { return !*view; }), views.end());
-    views.reserve(views.size() + 4 * formulas.size());
+Views present(std::initializer_list<Tensor*> optional, std::initializer_list<Expr*> formulas = {}) {
+    Views views;
+    views.reserve(optional.size() + 4 * formulas.size());
+    std::copy_if(optional.begin(), optional.end(), std::back_inserter(views),
+                 [](const Tensor* view) { return static_cast<bool>(*view); });
     for (Expr* formula : formulas)
         Expr::forEach(*formula, Expr::Kind::Input, [&](Expr& leaf) { views.push_back(&leaf.tensor); });
     return views;
@@ -94,6 +96,19 @@ Views Node::writes() {
 
 Views Node::views() {
     return joined(reads(), writes());
+}
+
+double Node::products() const {
+    return std::visit(Overloaded{
+                          [](const Convolution& op) {
+                              return 1.0 * (op.isTransposed ? op.in : op.out).count() * op.weights.count() /
+                                     op.weights.shape[0];
+                          },
+                          [](const MatMul& op) { return 1.0 * op.out.count() * op.a.size(-1); },
+                          [](const Attention& op) { return 2.0 * op.out.count() * op.keys.size(-2); },
+                          [](const auto&) { return 0.0; },
+                      },
+                      operation);
 }
 
 void Node::absorb(const Node& other) {

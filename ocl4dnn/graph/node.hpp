@@ -58,6 +58,8 @@ struct Node {
     std::vector<Tensor*> writes();
     /// Both.
     std::vector<Tensor*> views();
+    /// How many multiplications its sums take, if it is a convolution, a matrix product or an attention.
+    double products() const;
     /// Records that the other node's work is now done here.
     void absorb(const Node& other);
 };

@@ -9,23 +9,13 @@ bool convertsSteps(const Node& node) {
                       assign->formula.function == "to_signed");
 }
 
-double productsOf(const Convolution& convolution) {
-    const Tensor& wide = convolution.isTransposed ? convolution.in : convolution.out;
-    return 1.0 * wide.count() * convolution.weights.count() / convolution.weights.shape[0];
-}
-
 /// Kernels are slower in a convoy, which pays only where the host's launches would be the limit.
 Settings withConvoysIfSmall(const Graph& graph, Settings settings) {
     const double mostProductsPerNode = 1e8;
     double products = 0;
     double nodes = 0;
     for (const Node& node : graph.nodes) {
-        if (const auto* convolution = node.as<Convolution>())
-            products += productsOf(*convolution);
-        else if (const auto* product = node.as<MatMul>())
-            products += 1.0 * product->out.count() * product->a.size(-1);
-        else if (const auto* attention = node.as<Attention>())
-            products += 2.0 * attention->out.count() * attention->keys.size(-2);
+        products += node.products();
         nodes += node.isFolded ? 0 : 1;
     }
     if (settings.convoys == Convoys::Auto && products > mostProductsPerNode * nodes)
@@ -39,6 +29,8 @@ Settings optimize(Graph& graph, const Device& device, const Settings& settings) 
     std::vector passes{forwardViews};
     if (std::any_of(graph.nodes.begin(), graph.nodes.end(), convertsSteps))
         passes.insert(passes.end(), {skipUnsignedSteps, forwardViews, keepQuantized, forwardViews});
+    if (std::any_of(graph.nodes.begin(), graph.nodes.end(), [](const Node& node) { return node.as<Normalization>(); }))
+        passes.push_back(splitGroupNorms);
     // Products get their own formulas before formulas merge, and then those that only merging gives a single reader.
     // Parts that lie side by side after the first writeInPlace() turn further joins into views.
     passes.insert(passes.end(),

@@ -12,6 +12,8 @@ void removeDeadNodes(Graph& graph);
 void forwardViews(Graph& graph);
 /// Lets int8 steps that are turned into uint8 ones and back stay as they are.
 void skipUnsignedSteps(Graph& graph);
+/// Turns a large norm over the pixels of channels into its statistics and a formula, which take any layout.
+void splitGroupNorms(Graph& graph);
 /// Marks what depends only on constants, and turns single constants into numbers.
 void foldConstants(Graph& graph);
 /// Gives int8 to the products, poolings and joins that stand between a Dequantize and a Quantize.

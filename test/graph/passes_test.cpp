@@ -47,6 +47,13 @@ protected:
         graph.add(Normalization{mode, in, out, in.rank() - 1, in.rank(), 1e-5F});
         return out;
     }
+    Tensor normalizeGroups(const Tensor& in, int groups, int weights) {
+        Tensor out = graph.addValue(in.shape, Type::F32);
+        const Tensor lines = in.reshaped({in.shape[0], groups, in.count() / in.shape[0] / groups});
+        graph.add(Normalization{Normalization::Mode::Standardize, lines, out, 2, 3, 1e-5F, 2,
+                                randomArray({weights}).constant(), randomArray({weights}).constant(), groups});
+        return out;
+    }
     Tensor join(const Tensor& a, const Tensor& b) {
         const Tensor out = graph.addValue({a.shape[0], a.shape[1] + b.shape[1], a.shape[2], a.shape[3]}, a.type);
         graph.assign(out.sliced(1, 0, a.shape[1]), a);
@@ -157,6 +164,37 @@ TEST_F(Passes, ANormAndAnActivationAreAPrologue) {
     EXPECT_EQ(first<Convolution>().prologue.function, "sigmoid");
 }
 
+TEST_F(Passes, ALongProductThatUsesEachValueOftenGetsNoPrologue) {
+    const Tensor operand = sigmoid(graph.addValue({1, 1024, 1024}, Type::F32));
+    multiply(operand, graph.addValue({1, 1024, 1024}, Type::F32));
+    fusePrologues(graph);
+    EXPECT_EQ(first<MatMul>().a, operand);
+}
+
+TEST_F(Passes, ALargeGroupNormTakesAnyLayoutAndTheFormulasAfterIt) {
+    // Groups of one channel, of two with a weight for each, of four with one for the group, and of all.
+    for (const auto& [groups, weights] : {std::pair(8, 8), {4, 8}, {2, 2}, {1, 1}}) {
+        const Tensor images = convolve(input({2, 8, 67, 71}));
+        deliver(convolve(sigmoid(normalizeGroups(images, groups, weights))));
+    }
+    EXPECT_EQ(apply({splitGroupNorms, mergeFormulas, fusePrologues, chooseLayouts}), 4 * 4);
+    EXPECT_EQ(first<Routine>().inputs[0].stride(1), 1);
+}
+
+TEST_F(Passes, AGroupNormOfPlanesFarFromZeroKeepsItsAccuracy) {
+    const Tensor images = compute({1, 6, 70, 67}, call("add", {input({1, 6, 70, 67}), 16.0F}));
+    deliver(normalizeGroups(images, 3, 6));
+    EXPECT_EQ(apply({splitGroupNorms}), 4);
+}
+
+TEST_F(Passes, SmallNormsAndThoseOfPartsOfChannelsStayWhole) {
+    deliver(normalizeGroups(sigmoid(input(image)), 4, 8));
+    deliver(normalizeGroups(sigmoid(input({1, 8, 64, 64})), 16, 16));
+    deliver(normalizeGroups(sigmoid(input({1, 8, 64, 64})), 4, 16));
+    deliver(normalize(sigmoid(input({1, 8, 64, 64})), Normalization::Mode::Standardize));
+    EXPECT_EQ(apply({splitGroupNorms}), 4 * 3);
+}
+
 TEST_F(Passes, ANormTakesTheSumBeforeItAndStillStoresIt) {
     const Tensor stream = sum(input(image), input(image));
     deliver(sum(normalize(stream, Normalization::Mode::Standardize), stream));
@@ -214,6 +252,12 @@ TEST_F(Passes, OnlyWhatProductsReadIsStoredAsHalves) {
     apply({storeHalves}, fp16Tolerance);
     EXPECT_EQ(first<Convolution>().in.type, Type::F16);
     EXPECT_EQ(first<Convolution>().out.type, Type::F32);
+}
+
+TEST_F(Passes, ChannelsThatDoNotComeInEightsStayFloats) {
+    deliver(convolve(sigmoid(input({2, 12, 3, 5})), randomArray({12, 12, 1, 1})));
+    apply({storeHalves});
+    EXPECT_EQ(first<Convolution>().in.type, Type::F32);
 }
 
 TEST_F(Passes, WhatAnAttentionReadsIsStoredAsHalves) {

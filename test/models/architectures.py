@@ -146,6 +146,17 @@ class UNet(nn.Module):
         return scores
 
 
+def stylizer(width: int) -> nn.Module:
+    """As in style transfer: reflected edges, norms of each image, and a wide window for the three colours."""
+
+    def stage(inputs: int, outputs: int, size: int, stride: int = 1) -> list[nn.Module]:
+        convolution = nn.Conv2d(inputs, outputs, size, stride)
+        return [nn.ReflectionPad2d(size // 2), convolution, nn.InstanceNorm2d(outputs, affine=True), nn.ReLU()]
+
+    down = [*stage(3, width, 9), *stage(width, 2 * width, 3, 2), *stage(2 * width, 2 * width, 3)]
+    return nn.Sequential(*down, nn.Upsample(scale_factor=2.0), *stage(2 * width, width, 3), *stage(width, 3, 9)[:2])
+
+
 class Crnn(nn.Module):
     """Reads a text line of height 32 with a bidirectional LSTM and a GRU."""
 
@@ -186,6 +197,7 @@ def architectures(small: bool) -> dict[str, Architecture]:
         "shufflenet_v2": (models.shufflenet_v2_x0_5 if small else models.shufflenet_v2_x1_0, image),
         "detector": (lambda: Detector(8 if small else 32, canvas), (1, 3, canvas, canvas)),
         "unet": (lambda: UNet(8 if small else 64), (1, 3, 32, 48) if small else (1, 3, 256, 256)),
+        "stylizer": (lambda: stylizer(8 if small else 32), image),
         "crnn": (lambda: Crnn(8 if small else 64), (1, 1, 32, 48 if small else 128)),
         "vit_s": (lambda: timm.create_model("vit_small_patch16_224", img_size=size, depth=2 if small else 12), image),
         "densenet121": (

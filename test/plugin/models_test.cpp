@@ -101,8 +101,8 @@ TEST_P(Suite, MatchesOnnxRuntimeAndStaysOnTheDevice) {
 
 INSTANTIATE_TEST_SUITE_P(Models, Suite,
                          testing::Values("resnet50", "mobilenet_v2", "mobilenet_v3", "efficientnet_b0", "shufflenet_v2",
-                                         "detector", "unet", "crnn", "vit_s", "densenet121", "resnet50_int8",
-                                         "resnet50_uint8", "resnet50_qdq", "mobilenet_v2_int8"),
+                                         "detector", "unet", "stylizer", "crnn", "vit_s", "densenet121",
+                                         "resnet50_int8", "resnet50_uint8", "resnet50_qdq", "mobilenet_v2_int8"),
                          modelName);
 
 TEST(Models, QuantizedTfLiteComputesInInt8) {

@@ -9,12 +9,16 @@ void storeHalves(Graph& graph) {
         if (view && Graph::valueOf(view) >= 0)
             marks[Graph::valueOf(view)] = true;
     };
+    // Kernels apply a prologue only to floats, and load halves one by one unless they come in eights.
+    const auto marksFor = [&](const Expr& prologue, int channels) -> std::vector<bool>& {
+        return prologue.kind == Expr::Kind::Sum && channels % 8 == 0 ? isOperand : mustStay;
+    };
     for (Node& node : graph.nodes) {
-        // Kernels apply a prologue only to floats.
         if (const auto* convolution = node.as<Convolution>(); convolution && !convolution->isDepthwise())
-            mark(convolution->prologue.kind == Expr::Kind::Sum ? isOperand : mustStay, convolution->in);
+            mark(marksFor(convolution->prologue, convolution->weights.shape[convolution->isTransposed ? 0 : 1]),
+                 convolution->in);
         else if (const auto* product = node.as<MatMul>())
-            mark(product->prologue.kind == Expr::Kind::Sum ? isOperand : mustStay, product->a);
+            mark(marksFor(product->prologue, product->a.size(-1)), product->a);
         else if (const auto* attention = node.as<Attention>())
             for (const Tensor& operand : {attention->queries, attention->keys, attention->values})
                 mark(isOperand, operand);

@@ -32,6 +32,12 @@ int soleFormula(const Rewriter& rewriter, const Tensor& operand, int node) {
     return formula && !formula->isCopy() && rewriter.edges.readers[Graph::valueOf(operand)].size() == 1 ? feeder : -1;
 }
 
+/// A prologue slows all of a product down. Where that is long and uses each value often, a launch of its own costs
+/// less.
+bool isTooHeavy(Node& product) {
+    return product.products() > std::max(5e8, 500.0 * product.reads()[0]->count());
+}
+
 } // namespace
 
 void fusePrologues(Graph& graph) {
@@ -40,7 +46,7 @@ void fusePrologues(Graph& graph) {
         if (!rewriter.find<Convolution>(node) && !rewriter.find<MatMul>(node))
             continue;
         const int feeder = soleFormula(rewriter, *graph.nodes[node].reads()[0], node);
-        if (feeder < 0)
+        if (feeder < 0 || isTooHeavy(graph.nodes[node]))
             continue;
         const Assign& producer = *rewriter.find<Assign>(feeder);
         Node fused = graph.nodes[node];
