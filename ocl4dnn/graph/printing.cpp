@@ -75,7 +75,7 @@ std::string describe(Node& node) {
             },
             [](Attention& op) {
                 return "attention(" + listed({&op.queries, &op.keys, &op.values}) + "), scores " +
-                       describe(op.score, "x");
+                       describe(op.score, "x") + (op.dropsNan ? ", NaN weights as 0" : "");
             },
             [&](Pooling&) { return plain("pooling"); },
             [&](Normalization& op) { return plain(op.mode <= Normalization::Mode::LogSoftmax ? "softmax" : "norm"); },

@@ -101,12 +101,12 @@ KERNEL attention(ATTENTION_ARGUMENTS) {
             const float centre = centre_for(now);
             const float shrink = quick_exp(largest[q] - centre);
             largest[q] = now;
-            sums[q] *= shrink;
+            sums[q] *= USABLE(shrink);
             total[q] *= shrink;
             UNROLL for (int k = 0; k < 4; ++k) {
                 const float weight = quick_exp(scores[q][k] - centre);
                 total[q] += weight;
-                ((local float*)weights[row + q * ROWS_AT_ONCE])[lane + k * LANES] = weight;
+                ((local float*)weights[row + q * ROWS_AT_ONCE])[lane + k * LANES] = USABLE(weight);
             }
         }
         barrier(CLK_LOCAL_MEM_FENCE);
@@ -125,7 +125,8 @@ KERNEL attention(ATTENTION_ARGUMENTS) {
     barrier(CLK_LOCAL_MEM_FENCE);
     spot.channel = value_feature;
     UNROLL for (int q = 0; q < PART_Q; ++q) {
-        const float4 mean = sums[q] / combine_lanes(by_lane[row + q * ROWS_AT_ONCE], false);
+        const float weight = combine_lanes(by_lane[row + q * ROWS_AT_ONCE], false);
+        const float4 mean = MEAN_OF(sums[q], weight);
         float results[4];
         SPREAD(results, mean);
         spot.image = first_query + row + q * ROWS_AT_ONCE;

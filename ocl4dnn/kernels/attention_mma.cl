@@ -86,7 +86,8 @@ INLINE void multiply_by_chunk(float sums[4], uint rows[2][4], uint rows_low[2][4
 #endif
 }
 
-// An infinity's remainder is NaN, which spoils sums that would have a value. Those are done again, plainly.
+// An infinity's remainder is NaN, which spoils sums that would have a value, as do weights that DROPS_NAN would drop.
+// Those sums are done again, plainly.
 INLINE float plain_mean(global const STORED(QUERY_TYPE) * queries, global const STORED(KEY_TYPE) * keys,
                         global const STORED(VALUE_TYPE) * values, const struct Epilogue* e,
                         const struct AttentionParams* p, struct Spot query) {
@@ -105,11 +106,11 @@ INLINE float plain_mean(global const STORED(QUERY_TYPE) * queries, global const 
         const float shrink = exp(largest - centre_for(now));
         const float weight = exp(score - centre_for(now));
         key.channel = query.channel;
-        sum = sum * shrink + weight * LOAD(VALUE_TYPE, values, offset_of(&p->value, key));
+        sum = sum * USABLE(shrink) + USABLE(weight) * LOAD(VALUE_TYPE, values, offset_of(&p->value, key));
         total = total * shrink + weight;
         largest = now;
     }
-    return sum / total;
+    return MEAN_OF(sum, total);
 }
 
 #define FETCH_KEYS(first) \
@@ -234,9 +235,10 @@ KERNEL attention_mma(ATTENTION_ARGUMENTS) {
         }
         float results[4];
         const int at = out_at + offset_of(&p.out, spot);
-        SPREAD(results, sum / weight);
+        const float4 mean = MEAN_OF(sum, weight);
+        SPREAD(results, mean);
         STORE_CHANNELS(OUT_TYPE, out, at, &p.out, count, results)
-        if (THREE_PRODUCTS && !all(isfinite(sum)))
+        if ((THREE_PRODUCTS || DROPS_NAN) && !all(isfinite(sum)))
             NO_UNROLL for (int j = 0; j < min(count, 4); ++j, ++spot.channel)
                 STORE(OUT_TYPE, out, at + j * p.out.channel,
                       plain_mean(queries + queries_at, keys + keys_at, values + values_at, &e, &p, spot));

@@ -29,3 +29,8 @@ INLINE float score_of(const struct Epilogue* e, float sum, int4 terms, struct Sp
 INLINE float centre_for(float largest) {
     return largest == -INFINITY ? 0.0f : largest;
 }
+
+// One NaN makes all of a query's weights NaN, and so does a total of zero. With DROPS_NAN those are zeros, which still
+// give NaN with an infinite value. So the sums get USABLE weights, and only the total learns of the others.
+#define USABLE(weight) (DROPS_NAN ? fmax(weight, 0.0f) : (weight))
+#define MEAN_OF(sum, total) (DROPS_NAN && !((total) > 0.0f) ? (sum) * 0.0f : (sum) / (total))

@@ -112,7 +112,7 @@ void planAttention(Plan& plan, const Attention& attention) {
     program.define("ALIGNED", allHaveQuads({attention.queries, attention.keys, attention.values, attention.out}));
     program.define("QUERY_TYPE", attention.queries.type).define("KEY_TYPE", attention.keys.type);
     program.define("VALUE_TYPE", attention.values.type).define("OUT_TYPE", attention.out.type);
-    epilogue.define(program.define("SCALES_ONLY", scalesOnly(epilogue)));
+    epilogue.define(program.define("SCALES_ONLY", scalesOnly(epilogue)).define("DROPS_NAN", attention.dropsNan));
 
     std::vector<Tensor> stacks{attention.out, attention.queries, attention.keys, attention.values};
     stacks.insert(stacks.end(), epilogue.operands.begin(), epilogue.operands.end());

@@ -15,6 +15,8 @@ struct Attention {
     Tensor out;
     /// Its operands broadcast to scoreShape().
     Expr score = Expr::sum();
+    /// Whether weights that are NaN count as zero, as those of a query whose keys are all hidden.
+    bool dropsNan = false;
 
     Shape scoreShape() const;
 };

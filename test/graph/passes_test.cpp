@@ -210,6 +210,23 @@ TEST_F(Passes, AttentionIsOneNode) {
     EXPECT_EQ(first<Attention>().score.function, "mul");
 }
 
+TEST_F(Passes, AttentionWithTransposedWeightsIsOneNodeToo) {
+    const Tensor weights = normalize(multiply(input({2, 9, 4}), input({2, 4, 11})), Normalization::Mode::Softmax);
+    deliver(sum(multiply(input({2, 6, 11}), weights.transposed()), input({2, 6, 9})));
+    EXPECT_EQ(apply({fuseEpilogues, fuseAttention}), 3);
+    EXPECT_EQ(first<Attention>().out.shape, Shape({2, 9, 6}));
+}
+
+TEST_F(Passes, AttentionTakesTheZeroingOfNanWeightsButNoOtherChoice) {
+    for (const float replacement : {0.0F, 1.0F}) {
+        const Tensor weights = normalize(multiply(input({2, 9, 4}), input({2, 4, 11})), Normalization::Mode::Softmax);
+        const Tensor isNan = compute(weights.shape, call("is_nan", {weights}), Type::U8);
+        deliver(multiply(compute(weights.shape, call("where", {isNan, replacement, weights})), input({2, 11, 6})));
+    }
+    EXPECT_EQ(apply({fuseAttention}), 2 + 6);
+    EXPECT_TRUE(first<Attention>().dropsNan);
+}
+
 TEST_F(Passes, AttentionWhoseWeightsAreDeliveredStaysApart) {
     const Tensor weights = normalize(multiply(input({2, 9, 4}), input({2, 4, 11})), Normalization::Mode::Softmax);
     deliver(multiply(weights, input({2, 11, 6})));

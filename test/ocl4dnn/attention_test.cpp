@@ -74,6 +74,32 @@ TEST(Attention, InfinitiesSpoilOnlyWhatTheyShould) {
     EXPECT_TRUE(isClose(harness.result(out), referenceMatMul(weights, values), fp32Tolerance));
 }
 
+TEST(Attention, WeightsThatAreNanCanCountAsZero) {
+    const Array queries = randomArray({1, 20, 16}, Type::F16);
+    const Array keys = randomArray({1, 70, 16}, Type::F16);
+    Array values = randomArray({1, 70, 8}, Type::F16);
+    values.values[58] = INFINITY;
+    Array mask({20, 70});
+    std::fill_n(mask.values.begin() + 70, 70, -INFINITY);
+    mask.values[3 * 70 + 69] = NAN;
+    mask.values[5 * 70] = INFINITY;
+    const Array sums = referenceMatMul(queries, permuted(keys, {0, 2, 1}));
+    Array weights = referenceSoftmax(Array::generate(sums.shape, [&](const Shape& i) { return sums(i) + mask(i); }), 2);
+    std::replace_if(
+        weights.values.begin(), weights.values.end(), [](double x) { return std::isnan(x); }, 0.0);
+    for (const Type type : {Type::F32, Type::F16}) {
+        forEachTile([&](const Plan::Chooser& chooser) {
+            Harness harness(true, {type == Type::F32 ? Precision::Fp32 : Precision::Fp16}, chooser);
+            const Tensor out = harness.output({1, 20, 8});
+            planAttention(harness.plan,
+                          {harness.input(queries, type), harness.input(keys, type), harness.input(values, type), out,
+                           call("add", {Expr::sum(), harness.input(mask)}), true});
+            EXPECT_TRUE(isClose(harness.result(out), referenceMatMul(weights, values),
+                                type == Type::F32 ? fp32Tolerance : fp16Tolerance));
+        });
+    }
+}
+
 TEST(Attention, InTf32Precision) {
     Harness harness(true, {Precision::Tf32});
     checkAttention(harness, {70, 133, 48, 96}, fp16Tolerance);

@@ -40,53 +40,87 @@ void absorbScaling(Rewriter& rewriter, int node, Tensor Attention::*operand) {
     rewriter.absorb(node, feeder);
 }
 
-void fuseAt(Rewriter& rewriter, int node) {
+/// The node that writes all of a view whose value is read just so many times, or -1.
+int producerOf(const Rewriter& rewriter, const Tensor& view, size_t reads = 1) {
+    const bool fits = rewriter.graph.isWhole(view) && rewriter.edges.readers[Graph::valueOf(view)].size() == reads;
+    return fits ? rewriter.edges.producerOf(view) : -1;
+}
+
+/// The nodes that give these weights, last first: one, or the three of where(is_nan(x), 0, x), as PyTorch exports it.
+std::vector<int> weightingNodes(const Rewriter& rewriter, const Tensor& weights) {
+    const int last = producerOf(rewriter, weights);
+    const auto* choice = rewriter.find<Assign>(last);
+    if (!choice || choice->formula.function != "where" || !choice->out.isDense())
+        return {last};
+    const std::vector<Expr>& parts = choice->formula.arguments;
+    if (parts[0].kind != Expr::Kind::Input || !(parts[1] == 0.0F) || parts[2].kind != Expr::Kind::Input ||
+        !parts[0].tensor.isDense() || !parts[2].tensor.isDense())
+        return {last};
+    const int test = producerOf(rewriter, parts[0].tensor);
+    const auto* isNan = rewriter.find<Assign>(test);
+    if (!isNan || !isNan->out.isDense() || !(isNan->formula == call("is_nan", {parts[2]})))
+        return {last};
+    return {last, test, producerOf(rewriter, parts[2].tensor, 2)};
+}
+
+MatMul transposed(const MatMul& product) {
+    MatMul turned{product.b.transposed(), product.a.transposed(), product.out.transposed(), product.epilogue};
+    Expr::forEach(turned.epilogue, Expr::Kind::Input, [](Expr& leaf) { leaf.tensor = leaf.tensor.transposed(); });
+    return turned;
+}
+
+/// `weighting` is a copy of the node's product, which may be transposed.
+bool fuseAt(Rewriter& rewriter, int node, const MatMul& weighting) {
     Graph& graph = rewriter.graph;
-    const auto feeder = [&](const Tensor& view, int reader) {
-        const bool isReadOnce = graph.isWhole(view) && rewriter.edges.readers[Graph::valueOf(view)].size() == 1;
-        return isReadOnce ? rewriter.feederOf(view, reader) : -1;
-    };
-    const auto* weighting = rewriter.find<MatMul>(node);
-    const int second = weighting ? feeder(weighting->a, node) : -1;
-    const auto* softmax = rewriter.find<Normalization>(second);
-    const int first = softmax ? feeder(softmax->in, second) : -1;
+    const std::vector<int> middle = weightingNodes(rewriter, weighting.a);
+    const auto* softmax = rewriter.find<Normalization>(middle.back());
+    const int first = softmax ? producerOf(rewriter, softmax->in) : -1;
     const auto* scoring = rewriter.find<MatMul>(first);
     if (!scoring || softmax->mode != Normalization::Mode::Softmax || !isFloat(scoring->a.type) ||
         !isFloat(scoring->out.type) || !softmax->in.isDense() || !softmax->out.isDense() ||
-        softmax->endAxis != softmax->in.rank() || !isSameStack(scoring->out, weighting->a) ||
-        elementCount(softmax->in.shape, softmax->firstAxis, softmax->endAxis) != weighting->a.size(-1) ||
-        weighting->a.count() / weighting->a.size(-1) != weighting->out.count() / weighting->out.size(-1))
-        return;
+        softmax->endAxis != softmax->in.rank() || !isSameStack(scoring->out, weighting.a) ||
+        elementCount(softmax->in.shape, softmax->firstAxis, softmax->endAxis) != weighting.a.size(-1) ||
+        weighting.a.count() / weighting.a.size(-1) != weighting.out.count() / weighting.out.size(-1))
+        return false;
 
-    Attention attention{scoring->a, scoring->b.transposed(), weighting->b, weighting->out, scoring->epilogue};
-    const auto fitsStack = [&](Tensor& stack) { return restack(stack, scoring->out.shape, weighting->out.shape); };
+    Attention attention{scoring->a,    scoring->b.transposed(), weighting.b,
+                        weighting.out, scoring->epilogue,       middle.size() > 1};
+    const auto fitsStack = [&](Tensor& stack) { return restack(stack, scoring->out.shape, weighting.out.shape); };
     bool expressible = fitsStack(attention.queries) && fitsStack(attention.keys);
     Expr::forEach(attention.score, Expr::Kind::Input, [&](Expr& leaf) { expressible &= fitsStack(leaf.tensor); });
     if (!expressible)
-        return;
+        return false;
     // The kernel has no epilogue, so that of the second product becomes a formula again.
     std::optional<Node> follower;
-    if (weighting->epilogue.kind != Expr::Kind::Sum || !isFloat(weighting->out.type)) {
-        attention.out = graph.addValue(weighting->out.shape, Type::F32);
+    if (weighting.epilogue.kind != Expr::Kind::Sum || !isFloat(weighting.out.type)) {
+        attention.out = graph.addValue(weighting.out.shape, Type::F32);
         follower = graph.nodes[node];
-        follower->operation = Assign{weighting->out, weighting->epilogue.of(attention.out)};
+        follower->operation = Assign{weighting.out, weighting.epilogue.of(attention.out)};
         graph.nodes[node].fused.clear();
     }
     rewriter.replace(node, attention);
     if (follower)
         rewriter.insertAfter(node, *follower);
-    rewriter.become(node, second);
+    for (const int taken : middle)
+        rewriter.become(node, taken);
     rewriter.become(node, first);
     absorbScaling(rewriter, node, &Attention::queries);
     absorbScaling(rewriter, node, &Attention::keys);
+    return true;
 }
 
 } // namespace
 
 void fuseAttention(Graph& graph) {
     Rewriter rewriter(graph);
-    for (int node = 0; node < rewriter.size(); ++node)
-        fuseAt(rewriter, node);
+    for (int node = 0; node < rewriter.size(); ++node) {
+        const auto* product = rewriter.find<MatMul>(node);
+        if (!product || std::min({product->a.rank(), product->b.rank(), product->out.rank()}) < 2)
+            continue;
+        // Nets of images multiply the values by the transposed weights.
+        if (!fuseAt(rewriter, node, MatMul(*product)) && !product->b.isConstant())
+            fuseAt(rewriter, node, transposed(*product));
+    }
 }
 
 } // namespace ocl4dnn
