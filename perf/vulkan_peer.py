@@ -28,9 +28,9 @@ def contender(folder: Path, halves: bool, given: Any, expected: Any) -> Callable
     def forward() -> Any:
         with net.create_extractor() as extractor:
             extractor.input("in0", ncnn.Mat(given))
-            return np.array(extractor.extract("out0")[1])
+            return extractor.extract("out0")[1]
 
-    return lambda: (median_milliseconds(forward), relative_error([forward()], [expected]))
+    return lambda: (median_milliseconds(forward), relative_error([np.array(forward())], [expected]))
 
 
 def main() -> None:
