@@ -163,21 +163,21 @@ bool planInHalves(Plan& plan, const Convolution& convolution) {
     return true;
 }
 
-/// With a few outputs, most of a tile's columns would be idle. So each row of the window gets columns of its own, which
-/// loads the input that many times less, and a formula adds the rows' sums. False if that would not pay.
+/// With a few outputs, most of a tile's columns would be idle. So each row of a tall window gets columns of its own,
+/// which loads the input that many times less, and a formula adds the rows' sums. False if that would not pay.
 bool planByWindowRows(Plan& plan, const Convolution& convolution) {
-    const double leastLoadsPerUnit = 1e5;
     const Tensor& out = convolution.out;
     const Window& window = convolution.window;
     const int outputs = out.shape[1];
     const int rows = window.size[1];
-    if (out.rank() != 4 || !isFloat(convolution.in.type) || !isFloat(out.type) || outputs > 4 || rows < 3 ||
-        rows * outputs > 32 || window.stride[1] != 1 || convolution.in.shape[1] < 8 ||
-        1.0 * out.count() / outputs * convolution.weights.count() / outputs <
-            leastLoadsPerUnit * plan.device().computeUnits)
+    if (out.rank() != 4 || !isFloat(convolution.in.type) || !isFloat(out.type) || window.stride[1] != 1)
         return false;
+    const bool isNarrow = outputs <= 4 && rows >= 5 && rows * outputs <= 32 && convolution.in.shape[1] >= 8;
+    const double loads = 1.0 * out.shape[0] * pixelCount(out) * convolution.in.shape[1] * window.taps();
+    const double leastLoadsPerUnit = 1e5;
     const int64_t height = window.extent(1, out.shape[2]);
-    if (sizeof(float) * out.shape[0] * rows * outputs * out.shape[3] * height > plan.largestPiece())
+    if (!isNarrow || loads < leastLoadsPerUnit * plan.device().computeUnits ||
+        sizeof(float) * out.shape[0] * rows * outputs * out.shape[3] * height > plan.largestPiece())
         return false;
     Convolution byRow = convolution;
     byRow.window.size[1] = byRow.window.dilation[1] = 1;

@@ -119,8 +119,8 @@ void Plan::build() {
     if (isBuilt_)
         return;
     dropComputed();
-    const auto suitsConvoy = [this](const Launch& launch) {
-        return allowsConvoys() && ConvoyProgram::canHold(launch, device_, settings_.convoys);
+    const auto suitsConvoy = [this, isAllowed = allowsConvoys()](const Launch& launch) {
+        return isAllowed && ConvoyProgram::canHold(launch, device_, settings_.convoys);
     };
     std::vector<const Launch*> suited;
     for (const Launch& launch : launches_)

@@ -164,11 +164,13 @@ TEST_F(Passes, ANormAndAnActivationAreAPrologue) {
     EXPECT_EQ(first<Convolution>().prologue.function, "sigmoid");
 }
 
-TEST_F(Passes, ALongProductThatUsesEachValueOftenGetsNoPrologue) {
-    const Tensor operand = sigmoid(graph.addValue({1, 1024, 1024}, Type::F32));
-    multiply(operand, graph.addValue({1, 1024, 1024}, Type::F32));
+TEST_F(Passes, ALongConvolutionWithAWindowGetsNoPrologue) {
+    const Shape large{1, 64, 256, 256};
+    const Tensor operand = sigmoid(graph.addValue(large, Type::F32));
+    graph.add(
+        Convolution{operand, randomArray({64, 64, 3, 3}).constant(), graph.addValue(large, Type::F32), {{1, 3, 3}}});
     fusePrologues(graph);
-    EXPECT_EQ(first<MatMul>().a, operand);
+    EXPECT_EQ(first<Convolution>().in, operand);
 }
 
 TEST_F(Passes, ALargeGroupNormTakesAnyLayoutAndTheFormulasAfterIt) {

@@ -88,7 +88,7 @@ TEST(Convolution, APrologueOfOneImageInPlanes) {
 }
 
 TEST(Convolution, FewOutputsAreSummedByRowsOfTheWindow) {
-    ConvolutionCase dilated = ConvolutionCase::square({2, 12, 45, 70}, 1, 3, 2);
+    ConvolutionCase dilated = ConvolutionCase::square({2, 12, 25, 40}, 1, 5, 2);
     dilated.window.stride[1] = 1;
     dilated.window.dilation = {1, 2, 3};
     Variant variable;

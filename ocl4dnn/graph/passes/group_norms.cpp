@@ -25,7 +25,13 @@ Tensor givenOr(const Tensor& weights, float value) {
     return weights ? weights : Tensor::constant(cv::Mat(1, 1, CV_32F, cv::Scalar(value)));
 }
 
-void splitNorm(Rewriter& rewriter, int node, const Normalization norm, const Tensor images, int groupChannels) {
+void splitNorm(Rewriter& rewriter, int node) {
+    const Normalization norm = *rewriter.find<Normalization>(node);
+    // Exporters write a group norm as an instance norm of a reshaped view, so only the value shows the channels.
+    const Tensor images = rewriter.graph.values[Graph::valueOf(norm.in)];
+    const int groupChannels = images.rank() >= 4 ? groupChannelsOf(norm, images.shape) : 0;
+    if (groupChannels == 0)
+        return;
     const Tensor terms = rewriter.graph.addValue({3, images.shape[0], images.shape[1]}, Type::F32);
     const auto planStatistics = [groupChannels, epsilon = norm.epsilon](Plan& plan, const auto& in, const auto& out) {
         planGroupStatistics(plan, {in[0], in[1], in[2], out[0], groupChannels, epsilon});
@@ -43,26 +49,22 @@ void splitNorm(Rewriter& rewriter, int node, const Normalization norm, const Ten
         node, {Assign{norm.out.reshaped(images.shape), std::move(formula)}, rewriter.graph.nodes[node].layer});
 }
 
+bool standardizesTrailingAxes(const Normalization& norm) {
+    return norm.mode == Normalization::Mode::Standardize && norm.firstAxis >= 0 && norm.firstAxis < norm.endAxis &&
+           norm.endAxis == norm.in.rank() && norm.in.isDense() && norm.out.isDense() &&
+           norm.out.count() == norm.in.count();
+}
+
 } // namespace
 
 void splitGroupNorms(Graph& graph) {
     // Fewer elements are through sooner in the norm's one launch.
     const int leastElements = 1 << 14;
-    const auto isLarge = [](const Node& node) {
-        const auto* norm = node.as<Normalization>();
-        return norm && norm->mode == Normalization::Mode::Standardize && norm->in.count() >= leastElements;
-    };
     Rewriter rewriter(graph);
     for (int node = 0; node < rewriter.size(); ++node) {
         const auto* norm = rewriter.find<Normalization>(node);
-        if (!isLarge(graph.nodes[node]) || norm->firstAxis < 0 || norm->firstAxis >= norm->endAxis ||
-            norm->endAxis != norm->in.rank() || !graph.isWhole(norm->in) || !norm->in.isDense() ||
-            !norm->out.isDense() || norm->out.count() != norm->in.count())
-            continue;
-        // Exporters write a group norm as an instance norm of a reshaped view, so only the value shows the channels.
-        const Tensor& images = graph.values[Graph::valueOf(norm->in)];
-        if (const int groupChannels = images.rank() >= 4 ? groupChannelsOf(*norm, images.shape) : 0; groupChannels > 0)
-            splitNorm(rewriter, node, *norm, images, groupChannels);
+        if (norm && norm->in.count() >= leastElements && standardizesTrailingAxes(*norm) && graph.isWhole(norm->in))
+            splitNorm(rewriter, node);
     }
 }
 

@@ -32,10 +32,11 @@ int soleFormula(const Rewriter& rewriter, const Tensor& operand, int node) {
     return formula && !formula->isCopy() && rewriter.edges.readers[Graph::valueOf(operand)].size() == 1 ? feeder : -1;
 }
 
-/// A prologue slows all of a product down. Where that is long and uses each value often, a launch of its own costs
-/// less.
-bool isTooHeavy(Node& product) {
-    return product.products() > std::max(5e8, 500.0 * product.reads()[0]->count());
+/// A prologue is computed for each tap, which in a long convolution costs more than a launch of its own.
+bool isTooHeavy(const Node& node) {
+    const double mostProducts = 5e8;
+    const auto* convolution = node.as<Convolution>();
+    return convolution && convolution->window.taps() > 1 && node.products() > mostProducts;
 }
 
 } // namespace
