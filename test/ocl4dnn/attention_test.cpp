@@ -82,7 +82,7 @@ TEST(Attention, WeightsThatAreNanCanCountAsZero) {
     Array mask({20, 70});
     std::fill_n(mask.values.begin() + 70, 70, -INFINITY);
     mask.values[3 * 70 + 69] = NAN;
-    mask.values[5 * 70] = INFINITY;
+    mask.values[5 * 70 + 1] = INFINITY;
     const Array sums = referenceMatMul(queries, permuted(keys, {0, 2, 1}));
     Array weights = referenceSoftmax(Array::generate(sums.shape, [&](const Shape& i) { return sums(i) + mask(i); }), 2);
     std::replace_if(

@@ -47,7 +47,7 @@ void checkRecurrence(int gates, int samples, bool backwards, const std::function
         }
     }
     // With few samples, a step is one launch.
-    EXPECT_EQ(harness.plan.kernelNames().size() < 2 * length, samples <= 4);
+    EXPECT_EQ(harness.plan.kernelNames().size() < size_t{2} * length, samples <= 4);
     EXPECT_TRUE(isClose(harness.result(out), expected, fp32Tolerance));
 }
 
