@@ -18,7 +18,6 @@ from typing import Any
 
 import numpy as np
 
-ROUNDS = 21
 BURST_SECONDS = 0.03
 
 Outputs = list[np.ndarray[Any, Any]]
@@ -69,9 +68,9 @@ class Program:
         return [float(word) for word in self.read().split()]
 
 
-def time_model(model: str, programs: list[Program]) -> bool:
+def time_model(model: str, programs: list[Program], rounds: int) -> bool:
     turns: dict[tuple[Program, str], list[list[float]]] = {(p, name): [] for p in programs for name in p.names}
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         for (program, name), results in turns.items():
             results.append(program.ask(name))
     for (_, name), results in turns.items():
@@ -88,6 +87,7 @@ def time_model(model: str, programs: list[Program]) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--program", action="append", required=True, help="a shell command")
+    parser.add_argument("--rounds", type=int, default=21, help="how many turns each contender takes")
     parser.add_argument("models", nargs="+")
     arguments = parser.parse_args()
     started = {model: [Program(command, model) for command in arguments.program] for model in arguments.models}
@@ -95,7 +95,7 @@ def main() -> None:
     for programs in started.values():
         for program in programs:
             program.names = list(filter(None, program.read().split("\t")))
-    sys.exit(not all([time_model(model, programs) for model, programs in started.items()]))
+    sys.exit(not all([time_model(model, programs, arguments.rounds) for model, programs in started.items()]))
 
 
 if __name__ == "__main__":
