@@ -128,6 +128,8 @@ testing::AssertionResult ranOnDevice(const cv::dnn::Net& net, const std::vector<
         if ((layer.place == Place::Host || layer.place == Place::Foreign) && !excepted)
             return testing::AssertionFailure()
                    << layer.name << " (" << layer.type << ") ran on the host: " << layer.reason;
+        if (!layer.kernels.empty() && layer.place == Place::Constant)
+            return testing::AssertionFailure() << layer.name << " launches kernels, but is reported as a constant";
         ran |= layer.place == Place::Device || layer.place == Place::Constant;
     }
     return ran ? testing::AssertionSuccess() : testing::AssertionFailure() << "no layer ran on the device";
