@@ -126,7 +126,8 @@ KERNEL attention(ATTENTION_ARGUMENTS) {
     spot.channel = value_feature;
     UNROLL for (int q = 0; q < PART_Q; ++q) {
         const float weight = combine_lanes(by_lane[row + q * ROWS_AT_ONCE], false);
-        const float4 mean = MEAN_OF(sums[q], weight);
+        // Mesa would take a product with the constant zero for zero.
+        const float4 mean = sums[q] / (IS_DROPPED(weight) ? INFINITY : weight);
         float results[4];
         SPREAD(results, mean);
         spot.image = first_query + row + q * ROWS_AT_ONCE;

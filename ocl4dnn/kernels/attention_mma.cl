@@ -15,6 +15,7 @@
 #define SUM_QUADS (2 * SUM_BLOCKS)
 // A query's largest score and total weight lie in the padding after its sums.
 #define STATISTICS(warp, query) staged[warp][query][SUM_QUADS]
+#define MEAN_OF(sum, total) (IS_DROPPED(total) ? (sum) * 0.0f : (sum) / (total))
 
 INLINE float from_lane(float value, int distance) {
     __asm__ volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+f"(value) : "r"(distance));

@@ -33,5 +33,4 @@ INLINE float centre_for(float largest) {
 // One NaN makes all of a query's weights NaN, and so does a total of zero. With DROPS_NAN those are zeros, which still
 // give NaN with an infinite value. So the sums get USABLE weights, and only the total learns of the others.
 #define USABLE(weight) (DROPS_NAN ? fmax(weight, 0.0f) : (weight))
-// Mesa would take a product with the constant zero for zero.
-#define MEAN_OF(sum, total) ((sum) / (DROPS_NAN && !((total) > 0.0f) ? INFINITY : (total)))
+#define IS_DROPPED(total) (DROPS_NAN && !((total) > 0.0f))
