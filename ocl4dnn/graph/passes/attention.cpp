@@ -69,7 +69,7 @@ MatMul transposed(const MatMul& product) {
     return turned;
 }
 
-/// `weighting` is a copy of the node's product, which may be transposed.
+/// `weighting` is the node's product, or that transposed.
 bool fuseAt(Rewriter& rewriter, int node, const MatMul& weighting) {
     Graph& graph = rewriter.graph;
     const std::vector<int> middle = weightingNodes(rewriter, weighting.a);
@@ -118,7 +118,7 @@ void fuseAttention(Graph& graph) {
         if (!product || std::min({product->a.rank(), product->b.rank(), product->out.rank()}) < 2)
             continue;
         // Nets of images multiply the values by the transposed weights.
-        if (!fuseAt(rewriter, node, MatMul(*product)) && !product->b.isConstant())
+        if (!fuseAt(rewriter, node, *product) && !product->b.isConstant())
             fuseAt(rewriter, node, transposed(*product));
     }
 }
