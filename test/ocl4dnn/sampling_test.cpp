@@ -25,7 +25,7 @@ TEST(Sampling, GatherCountsNegativeIndicesFromTheEnd) {
 
 TEST(Sampling, PadsAnyAxesInEveryMode) {
     for (const PadMode mode : {PadMode::Constant, PadMode::Reflect, PadMode::Edge}) {
-        for (int trial = 0; trial < 8; ++trial) {
+        for (int trial = 0; trial < 10; ++trial) {
             const bool inQuads = trial < 2;
             const Array values = randomArray({pick(1, 3), inQuads ? 8 : pick(1, 4), pick(2, 9), pick(2, 30)});
             Shape before(4);
